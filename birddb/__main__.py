@@ -1,0 +1,5 @@
+"""`python -m birddb`."""
+
+from birddb.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Finding audio files and decoding them in blocks."""

@@ -1,0 +1,181 @@
+"""Audio from a file or an array, as blocks of mono samples at a chosen rate."""
+
+import contextlib
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import ArrayLike
+
+from birddb.arrays import Floats
+from birddb.errors import InputError, UsageError
+
+LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 2_000, 1_536_000
+_MOST_CHANNELS = 64
+_BLOCK_FRAMES = 1 << 17
+_LOUDEST = 2.0**32  # Float files sometimes hold samples on the scale of 32-bit integers.
+
+
+@dataclass(frozen=True)
+class AudioFacts:
+    """What a file's audio is. The digest covers the decoded samples, so tags do not change it."""
+
+    audio_sha256: bytes
+    duration_s: float
+    sample_rate_hz: int
+    channels: int
+
+
+class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        # soundfile seeks after each read where it can, which upsets the MP3 decoder's state.
+        return False
+
+
+class AudioFile:
+    """An audio file. Every fault in it is raised as InputError."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._facts: AudioFacts | None = None
+
+    def blocks(self, sample_rate_hz: int) -> Iterator[Floats]:
+        """Decode the file from the start."""
+        with self._open() as sound:
+            yield from _resampled(self._mono_blocks(sound), sound.samplerate, sample_rate_hz)
+
+    def facts(self) -> AudioFacts:
+        """Describe the audio, decoding it unless that has been done to the end."""
+        if self._facts is None:
+            with self._open() as sound:
+                for _ in self._mono_blocks(sound):
+                    pass
+        assert self._facts is not None
+        return self._facts
+
+    def file_sha256(self) -> bytes:
+        """Digest the file's bytes, which is much quicker than decoding them."""
+        try:
+            with self.path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        except OSError as error:
+            raise InputError(f"{self.path}: {error.strerror}.") from None
+
+    @property
+    def duration_s(self) -> float:
+        """The decoded length."""
+        return self.facts().duration_s
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[soundfile.SoundFile]:
+        file_status(self.path)
+        try:
+            # Opened here first, because libsndfile gives no cause for a system error.
+            self.path.open("rb").close()
+            with _ForwardFile(os.fsencode(self.path)) as sound:
+                if not LOWEST_RATE_HZ <= sound.samplerate <= HIGHEST_RATE_HZ:
+                    raise InputError(f"{self.path}: {_wrong_rate(sound.samplerate)}")
+                yield sound
+        except OSError as error:
+            raise InputError(f"{self.path}: {error.strerror}.") from None
+        except (soundfile.LibsndfileError, TypeError) as error:
+            # soundfile raises TypeError for a name that ends in .raw.
+            cause = getattr(error, "error_string", "No header").removeprefix("Error : ")
+            if getattr(error, "code", None) == 7:  # "Does not exist": its word for a bad MP3.
+                cause = "No audio found"
+            raise InputError(
+                f"{self.path}: cannot be decoded ({cause.rstrip('.')}). It may be damaged, or not"
+                " WAV, FLAC, MP3 or Ogg."
+            ) from None
+
+    def _mono_blocks(self, sound: soundfile.SoundFile) -> Iterator[Floats]:
+        digest = hashlib.sha256(f"{sound.samplerate} Hz, {sound.channels} channels".encode())
+        frames = 0
+        size = _BLOCK_FRAMES if sound.channels <= _MOST_CHANNELS else _BLOCK_FRAMES // 16
+        while len(block := sound.read(size, dtype="float32", always_2d=True)):
+            if not _is_sound(block):
+                raise InputError(f"{self.path}: holds samples that are NaN or infinite.")
+            digest.update(block)
+            frames += len(block)
+            yield _mono(block)
+        if not frames:
+            raise InputError(f"{self.path}: has a header but no samples.")
+        rate = sound.samplerate
+        self._facts = AudioFacts(digest.digest(), frames / rate, rate, sound.channels)
+
+
+class AudioArray:
+    """Samples in memory: (frames,), or two-dimensional with channels along the shorter side."""
+
+    def __init__(self, samples: ArrayLike, sample_rate_hz: int) -> None:
+        array = np.asarray(samples)
+        if array.ndim == 1:
+            array = array[:, None]
+        elif array.ndim == 2 and 0 < len(array) < array.shape[1]:
+            array = array.T
+        if array.ndim != 2 or not 0 < array.shape[1] <= _MOST_CHANNELS:
+            raise UsageError(f"Samples of shape {np.shape(samples)} are not audio.")
+        if array.dtype.kind not in "fi" or not _is_sound(array):
+            raise UsageError("Samples must be finite floats or signed integers.")
+        if not LOWEST_RATE_HZ <= sample_rate_hz <= HIGHEST_RATE_HZ:
+            raise UsageError(_wrong_rate(sample_rate_hz).capitalize())
+        self._samples = array
+        self._rate_hz = sample_rate_hz
+        self.duration_s = len(array) / sample_rate_hz
+        self._scale = 1 / 2 ** (8 * min(array.itemsize, 4) - 1) if array.dtype.kind == "i" else 1.0
+
+    def blocks(self, sample_rate_hz: int) -> Iterator[Floats]:
+        """Give the same blocks that a file with these samples would."""
+        blocks = (
+            _mono(self._samples[start : start + _BLOCK_FRAMES].astype(np.float32) * self._scale)
+            for start in range(0, len(self._samples), _BLOCK_FRAMES)
+        )
+        return _resampled(blocks, self._rate_hz, sample_rate_hz)
+
+
+def file_status(path: Path) -> os.stat_result:
+    """Stat a file that should hold audio, and raise InputError if it cannot."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path}: not a regular file.")
+    if not status.st_size:
+        raise InputError(f"{path}: the file is empty.")
+    return status
+
+
+def _wrong_rate(rate_hz: float) -> str:
+    return f"a sample rate of {rate_hz} is outside {LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ} hertz."
+
+
+def _is_sound(samples: Floats) -> bool:
+    return not samples.size or -_LOUDEST <= float(samples.min()) <= float(samples.max()) <= _LOUDEST
+
+
+def _mono(block: Floats) -> Floats:
+    """Average the channels, turning over any that would cancel the first."""
+    channels = block.shape[1]
+    if channels == 1:
+        return np.ascontiguousarray(block[:, 0])
+    energy = np.sqrt(np.einsum("ij,ij->j", block, block))
+    opposed = block[:, 0] @ block < -0.5 * energy[0] * energy
+    mixed: Floats = block @ (np.where(opposed, -1, 1) / channels).astype(np.float32)
+    return mixed
+
+
+def _resampled(blocks: Iterable[Floats], from_hz: int, to_hz: int) -> Iterator[Floats]:
+    if from_hz == to_hz:
+        yield from blocks
+        return
+    stream = soxr.ResampleStream(from_hz, to_hz, 1, dtype="float32")
+    for block in blocks:
+        yield stream.resample_chunk(np.asarray(block, np.float32))
+    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)

@@ -1,0 +1,108 @@
+"""The commands that ask the library: identify, evaluate and demo."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from birddb.cli import options
+from birddb.cli.options import Format
+from birddb.cli.shell import emit, opened, progress_bar, report, say, show
+from birddb.errors import InputError
+from birddb.exports import plain, spreadsheet
+from birddb.results import Identification, SpeciesScore
+
+
+def identify(
+    call: typer.Context,
+    audio: Annotated[list[str], typer.Argument(metavar="AUDIO...", help="Files or folders.")],
+    lat: options.Latitude = None,
+    lon: options.Longitude = None,
+    alt: options.Elevation = None,
+    date: options.Date = None,
+    time: options.Time = None,
+    timezone: options.Zone = None,
+    no_context: options.NoContext = False,
+    top: Annotated[int, typer.Option(min=1, help="How many candidates to list.")] = 5,
+    method: options.MethodName = None,
+    output: options.Output = Format.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Rank the species in audio files, with the evidence for each.
+
+    Example: birddb identify dawn.wav --lat 18.15 --lon -66.99 --time 06:10
+    """
+    context = options.context_from(lat, lon, alt, date, time, timezone)
+    if context.time and not context.local_moment():
+        say("note: a time in UTC has no local hour without --lat and --lon, so it is not used.")
+    failures = []
+
+    def answered(results: Iterable[Identification | InputError]) -> Iterator[Identification]:
+        for result in results:
+            if isinstance(result, InputError):
+                failures.append(result)
+                say(f"error: {result}")
+            else:
+                yield result
+
+    with opened(call, db, streams=True) as library:
+        results = library.identify_many(
+            audio, context=None if no_context else context, top=top, method=method
+        )
+        emit(
+            output,
+            answered(results),
+            table=functools.partial(map, plain.identification),
+            columns=spreadsheet.IDENTIFICATION_COLUMNS,
+            rows=spreadsheet.identification_rows,
+        )
+    raise typer.Exit(1 if failures else 0)
+
+
+def evaluate(
+    call: typer.Context,
+    table: Annotated[
+        str | None, typer.Argument(metavar="[TABLE]", help="Labelled queries, as for ingest.")
+    ] = None,
+    no_context: options.NoContext = False,
+    method: options.MethodName = None,
+    output: options.Output = Format.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Measure accuracy on labelled queries, or by cross-validation.
+
+    With no table, each recordist's recordings are held out of the library in turn. CSV gives the
+    figures for each species.
+
+    Example: birddb evaluate queries.csv --no-context
+    """
+    with opened(call, db) as library:
+        result = library.evaluate(table, use_context=not no_context, method=method)
+    report(result.notes, result.failures)
+    emit(
+        output,
+        [result],
+        table=functools.partial(map, plain.evaluation),
+        columns=spreadsheet.columns_of(SpeciesScore),
+        rows=lambda evaluation: map(vars, evaluation.per_species),
+    )
+    raise typer.Exit(1 if result.failures else 0)
+
+
+def demo(
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Leave the audio and tables in a new folder."),
+    ] = None,
+) -> None:
+    """Try birddb on synthetic songs, in a throwaway library.
+
+    Example: birddb demo
+    """
+    from birddb.demo import run_demo
+
+    with progress_bar() as progress:
+        lines = list(run_demo(keep, progress))
+    show("\n".join(lines))

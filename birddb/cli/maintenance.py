@@ -1,0 +1,105 @@
+"""The `index` and `db` commands."""
+
+from typing import Annotated
+
+import typer
+
+from birddb.cli import options
+from birddb.cli.options import Format
+from birddb.cli.shell import emit, opened, say, show
+from birddb.errors import UsageError
+from birddb.exports import plain, spreadsheet
+from birddb.results import IndexStatus
+
+index = typer.Typer(help="Build, list and drop indexes.", no_args_is_help=True)
+db = typer.Typer(help="Reach, stop and upgrade the database.", no_args_is_help=True)
+
+
+@index.command()
+def build(
+    call: typer.Context,
+    method: Annotated[
+        str | None, typer.Argument(metavar="[METHOD]", help="By default, the library's.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A parameter that `index list` shows."),
+    ] = None,
+    output: options.Output = Format.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Fit an index afresh from the audio. The old one serves meanwhile.
+
+    Example: birddb index build texture --set recall=0.95
+    """
+    pairs = [setting.partition("=") for setting in settings or []]
+    if not all(sign for _, sign, _ in pairs):
+        raise UsageError("--set takes NAME=VALUE, such as recall=0.95.")
+    with opened(call, db) as library:
+        built = library.build_index(method, {name: value for name, _, value in pairs})
+    _emit_indexes(output, [built])
+    if built.behind:
+        say("note: the index lacks the recordings that `birddb list --missing` shows.")
+
+
+@index.command("list")
+def list_indexes(
+    call: typer.Context, output: options.Output = Format.TABLE, db: options.Db = None
+) -> None:
+    """List the library's indexes.
+
+    Example: birddb index list
+    """
+    with opened(call, db) as library:
+        _emit_indexes(output, library.indexes())
+
+
+@index.command()
+def drop(
+    call: typer.Context,
+    method: Annotated[str, typer.Argument(metavar="METHOD", help="The index to delete.")],
+    db: options.Db = None,
+) -> None:
+    """Delete an index. The recordings stay, but a new one needs their audio.
+
+    Example: birddb index drop texture
+    """
+    with opened(call, db) as library:
+        library.drop_index(method)
+    say(f"Dropped the {method} index.")
+
+
+@db.command()
+def url(call: typer.Context, db: options.Db = None) -> None:
+    """Print the database's URL, without any password.
+
+    Example: psql "$(birddb db url)"
+    """
+    with opened(call, db) as library:
+        show(library.url())
+
+
+@db.command()
+def stop(call: typer.Context) -> None:
+    """Stop the embedded server. The next command starts it again.
+
+    Example: birddb db stop
+    """
+    with opened(call, None) as library:
+        say("Stopped the embedded server." if library.stop() else "The server was not running.")
+
+
+@db.command()
+def upgrade(call: typer.Context, db: options.Db = None) -> None:
+    """Bring the library's schema up to this version of birddb.
+
+    Example: birddb db upgrade
+    """
+    with opened(call, db) as library:
+        before, after = library.upgrade()
+    say(f"The schema is {'already' if before == after else 'now'} at version {after}.")
+
+
+def _emit_indexes(output: Format, found: list[IndexStatus]) -> None:
+    columns = spreadsheet.columns_of(IndexStatus)
+    emit(output, found, table=lambda rows: [plain.indexes(rows)], columns=columns)

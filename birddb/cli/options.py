@@ -1,0 +1,71 @@
+"""Options that mean the same in every command."""
+
+import datetime as dt
+import enum
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import typer
+
+from birddb.context import Context
+from birddb.errors import UsageError
+
+Value = TypeVar("Value")
+
+
+class Format(enum.StrEnum):
+    """How results are printed."""
+
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+def _text(name: str, metavar: str, explanation: str) -> object:
+    return typer.Option(name, metavar=metavar, help=explanation, show_default=False)
+
+
+Db = Annotated[str | None, _text("--db", "URL", "A PostgreSQL server, in place of BIRDDB_URL.")]
+Output = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="json is one object a line.")
+]
+MethodName = Annotated[str | None, _text("--method", "METHOD", "The index, if not the default.")]
+NoContext = Annotated[bool, typer.Option("--no-context", help="Rank on sound alone.")]
+Latitude = Annotated[str | None, _text("--lat", "DEGREES", "Latitude; south is negative.")]
+Longitude = Annotated[str | None, _text("--lon", "DEGREES", "Longitude; west is negative.")]
+Elevation = Annotated[str | None, _text("--alt", "METRES", "Elevation above sea level.")]
+Date = Annotated[str | None, _text("--date", "YYYY-MM-DD", "The day of the recording.")]
+Time = Annotated[str | None, _text("--time", "HH:MM", "The time of day on the local clock.")]
+Zone = Annotated[
+    str | None,
+    _text("--timezone", "ZONE", "The zone of --time, if not the local one, such as UTC."),
+]
+
+
+def context_from(
+    lat: str | None,
+    lon: str | None,
+    alt: str | None,
+    date: str | None,
+    time: str | None,
+    timezone: str | None,
+) -> Context:
+    """Read the place and time options as a table's cells are read, but refuse a bad one."""
+    from birddb.sources import values
+
+    def parsed(option: str, text: str | None, parse: Callable[[str], Value | None]) -> Value | None:
+        try:
+            return None if text is None else parse(text)
+        except ValueError as cause:
+            raise UsageError(f"{option} '{text}' {cause}.") from None
+
+    day, clock = values.split_timestamp(date or "")
+    moment: dt.time | None = parsed("--time", time or clock, values.parse_time)
+    return Context(
+        latitude=parsed("--lat", lat, lambda text: values.parse_coordinate(text, "latitude")),
+        longitude=parsed("--lon", lon, lambda text: values.parse_coordinate(text, "longitude")),
+        elevation_m=parsed("--alt", alt, values.parse_elevation),
+        date=parsed("--date", day, values.parse_date),
+        time=moment,
+        timezone=timezone,
+    )

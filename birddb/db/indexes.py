@@ -1,0 +1,209 @@
+"""Reads and writes of indexes, their codes and their buckets. Blobs pass through as bytes."""
+
+import datetime as dt
+import io
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from psycopg.rows import class_row
+from psycopg.types.json import Jsonb
+
+from birddb.arrays import Fitted, Ints
+from birddb.db.database import Connection
+from birddb.db.shipped import query
+
+FORMAT_VERSION = 1
+"""The layout of the blobs in `codes` and `buckets`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredIndex:
+    """A row of `indexes`, without its arrays."""
+
+    id: int
+    method: str
+    parameters: dict[str, Any]
+    descriptor_version: int
+    format_version: int
+    fitted_for: int
+    generation: int
+    bucketed_codes: int
+    segments: int
+    calibration: dict[str, Any] | None
+    calibrated_at_edit: int | None
+    built_at: dt.datetime
+
+
+class IndexTotals(NamedTuple):
+    """What an index holds, what it lacks, and what its buckets keep of removed recordings."""
+
+    recordings: int
+    codes: int
+    behind: int
+    dead_codes: int
+
+
+def all_indexes(connection: Connection) -> dict[str, StoredIndex]:
+    """Read the library's indexes, by method."""
+    with connection.cursor(row_factory=class_row(StoredIndex)) as cursor:
+        return {index.method: index for index in cursor.execute(query("indexes"))}
+
+
+def totals(connection: Connection, index: StoredIndex) -> IndexTotals:
+    """Count an index's recordings and codes."""
+    return IndexTotals(*connection.execute(query("index_totals"), vars(index)).fetchall()[0])
+
+
+def arrays(connection: Connection, index_id: int) -> tuple[Fitted, Fitted]:
+    """Read the arrays that make codes, and those that put codes in buckets."""
+    (row,) = connection.execute(query("index_arrays"), (index_id,), binary=True).fetchall()
+    return _unpack(row.arrays), _unpack(row.prefix_arrays)
+
+
+def add(
+    connection: Connection,
+    *,
+    parameters: Mapping[str, Any],
+    descriptor_version: int,
+    fitted: Fitted,
+    fitted_for: int,
+) -> int:
+    """Start an index that serves nothing until `publish`, and return its id."""
+    values = Jsonb(parameters), descriptor_version, FORMAT_VERSION, _pack(fitted), fitted_for
+    return int(connection.execute(query("add_index"), values).fetchall()[0].id)
+
+
+def publish(connection: Connection, index_id: int, method: str) -> None:
+    """Make an index the one that serves a method, in place of any other."""
+    drop(connection, method)
+    connection.execute(query("publish_index"), (method, index_id))
+
+
+def drop(connection: Connection, method: str) -> bool:
+    """Delete a method's index, and return whether there was one."""
+    return connection.execute(query("drop_index"), (method,)).rowcount > 0
+
+
+def lower_fitted_for(connection: Connection, index_id: int, recordings: int) -> None:
+    """Count an index as fitted for no more than this many recordings."""
+    connection.execute(query("lower_fitted_for"), (recordings, index_id))
+
+
+def save_calibration(
+    connection: Connection, index_id: int, calibration: Mapping[str, Any], at_edit: int
+) -> None:
+    """Keep what cross-validation showed."""
+    connection.execute(query("save_calibration"), (Jsonb(calibration), at_edit, index_id))
+
+
+def ids_without_codes(connection: Connection, index_id: int) -> list[int]:
+    """List the recordings that an index has yet to describe."""
+    return [row.id for row in connection.execute(query("ids_without_codes"), (index_id,))]
+
+
+def add_codes(
+    connection: Connection, index_id: int, rows: Iterable[tuple[int, int, bytes]]
+) -> None:
+    """Store each recording's id, number of codes and packed entries."""
+    _copy(connection, "copy_codes", 3, ((index_id, *row) for row in rows))
+
+
+def code_counts(
+    connection: Connection, index_id: int, *, outside_generation: int | None = None
+) -> dict[int, int]:
+    """Count each recording's codes, leaving out recordings with none."""
+    rows = connection.execute(query("code_counts"), (index_id, outside_generation))
+    return dict(rows.fetchall())
+
+
+def codes(connection: Connection, index_id: int, recording_ids: Iterable[int]) -> bytes:
+    """Read these recordings' packed entries, one after another."""
+    rows = connection.execute(query("codes"), (index_id, list(recording_ids)), binary=True)
+    return b"".join(row.entries for row in rows)
+
+
+def next_segment(connection: Connection, index_id: int) -> int:
+    """Number a segment that is about to be appended."""
+    return int(connection.execute(query("next_segment"), (index_id,)).fetchall()[0].segment)
+
+
+def add_segment(
+    connection: Connection,
+    index_id: int,
+    generation: int,
+    segment: int,
+    buckets: Iterable[tuple[int, bytes]],
+) -> None:
+    """Append packed entries to buckets, given by prefix."""
+    rows = ((index_id, generation, prefix, segment, entries) for prefix, entries in buckets)
+    _copy(connection, "copy_buckets", 4, rows)
+
+
+def mark_bucketed(
+    connection: Connection, index_id: int, generation: int, recording_ids: Iterable[int]
+) -> None:
+    """Note that these recordings' codes are in a generation's buckets."""
+    connection.execute(query("mark_bucketed"), (generation, index_id, list(recording_ids)))
+
+
+def switch_generation(
+    connection: Connection,
+    index_id: int,
+    generation: int,
+    *,
+    prefix_arrays: Fitted,
+    bucketed_codes: int,
+    segments: int,
+) -> None:
+    """Serve a new generation of buckets, and delete the others."""
+    values = {
+        "id": index_id,
+        "generation": generation,
+        "prefix_arrays": _pack(prefix_arrays),
+        "bucketed_codes": bucketed_codes,
+        "segments": segments,
+    }
+    connection.execute(query("switch_generation"), values)
+
+
+def buckets(
+    connection: Connection, index: StoredIndex, prefixes: Sequence[int]
+) -> Iterator[tuple[int, bytes]]:
+    """Fetch whole buckets in one query, leaving out empty ones."""
+    values = index.id, index.generation, list(prefixes)
+    rows = connection.execute(query("probed_buckets"), values, binary=True)
+    for prefix, segments in itertools.groupby(rows, key=lambda row: row.prefix):
+        yield prefix, b"".join(row.entries for row in segments)
+
+
+def census(connection: Connection, index_id: int) -> Ints:
+    """Return each voting recording's id, species id and number of codes: (recordings, 3)."""
+    (row,) = connection.execute(query("census"), (index_id,), binary=True).fetchall()
+    return np.frombuffer(row.packed, ">i4").reshape(-1, 3).astype(np.int64)
+
+
+def tidy_up(connection: Connection) -> None:
+    """Vacuum and analyse after a rebuild, outside any transaction."""
+    connection.execute(query("tidy_up"))
+
+
+def _copy(connection: Connection, name: str, integers: int, rows: Iterable[Sequence[Any]]) -> None:
+    with connection.cursor().copy(query(name)) as copy:
+        copy.set_types(["int4"] * integers + ["bytea"])
+        for row in rows:
+            copy.write_row(row)
+
+
+def _pack(fitted: Fitted) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **fitted)
+    return buffer.getvalue()
+
+
+def _unpack(blob: bytes) -> Fitted:
+    # No pickles: a shared database must not be able to run code on its clients.
+    with np.load(io.BytesIO(blob), allow_pickle=False) as archive:
+        return dict(archive)

@@ -1,0 +1,60 @@
+"""Audio roots: the named folders that recordings' paths are relative to."""
+
+import itertools
+import os
+from pathlib import Path
+
+from birddb.db.database import Connection
+from birddb.db.shipped import query
+from birddb.errors import UsageError
+
+Location = tuple[int, str]
+"""A root's id and a path below it."""
+
+
+class Roots:
+    """The library's roots as this machine sees them, with BIRDDB_ROOTS applied."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        mapped = _mapping(os.environ.get("BIRDDB_ROOTS", ""))
+        rows = connection.execute(query("roots")).fetchall()
+        self._folders: dict[int, Path] = {r.id: mapped.get(r.name, Path(r.path)) for r in rows}
+        self._ids = {folder: root_id for root_id, folder in self._folders.items()}
+        self.by_name = {row.name: str(self._folders[row.id]) for row in rows}
+
+    def path(self, location: Location) -> Path:
+        """Return where a stored location is on this machine."""
+        return self._folders[location[0]] / location[1]
+
+    def locations(self, path: Path) -> list[Location]:
+        """List the ways in which an absolute path could be stored, innermost root first."""
+        return [
+            (self._ids[folder], path.relative_to(folder).as_posix())
+            for folder in path.parents
+            if folder in self._ids
+        ]
+
+    def locate(self, path: Path, collection: Path) -> Location:
+        """Return how to store a path, making a root of its collection if it is under none."""
+        if not self.locations(path):
+            folder = collection if collection in path.parents else path.parent
+            stem = folder.name.replace("=", "-").replace(os.pathsep, "-") or "root"
+            names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+            name = next(name for name in names if name not in self.by_name)
+            (row,) = self._connection.execute(query("add_root"), (name, str(folder))).fetchall()
+            self._folders[row.id], self._ids[folder] = folder, row.id
+            self.by_name[name] = str(folder)
+        return self.locations(path)[0]
+
+
+def absolute(path: Path) -> Path:
+    """Resolve a path's folders but not its own name, which may be a link into a content store."""
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def _mapping(setting: str) -> dict[str, Path]:
+    pairs = [pair.partition("=") for pair in setting.split(os.pathsep) if pair]
+    if not all(folder for _, _, folder in pairs):
+        raise UsageError(f"BIRDDB_ROOTS must look like NAME=FOLDER{os.pathsep}NAME=FOLDER.")
+    return {name: Path(os.path.realpath(os.path.expanduser(folder))) for name, _, folder in pairs}

@@ -1,0 +1,142 @@
+"""The tables as they are today. `migrations/` builds them, and a test holds the two together."""
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
+
+SCHEMA = "birddb"
+VERSION_TABLE = "birddb_version"
+
+metadata = sa.MetaData(schema=SCHEMA)
+
+
+def _id() -> sa.Column[int]:
+    return sa.Column("id", sa.Integer, sa.Identity(), primary_key=True)
+
+
+def _part_of(table: str, name: str) -> sa.Column[int]:
+    owner = sa.ForeignKey(f"{SCHEMA}.{table}.id", ondelete="CASCADE")
+    return sa.Column(name, sa.Integer, owner, primary_key=True)
+
+
+def _unit_vector(name: str, expression: str) -> sa.Column[float]:
+    return sa.Column(name, sa.Double, sa.Computed(expression, persisted=True))
+
+
+sa.Table(
+    "library",
+    metadata,
+    sa.Column("only_row", sa.Boolean, primary_key=True, server_default=sa.true()),
+    sa.Column("revision", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("edits", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("default_method", sa.Text, nullable=False, server_default="texture"),
+    sa.CheckConstraint("only_row", name="library_has_one_row"),
+)
+
+sa.Table(
+    "species",
+    metadata,
+    _id(),
+    sa.Column("scientific_name", sa.Text, nullable=False),
+    sa.Column("name_key", sa.Text, nullable=False, unique=True),
+    sa.Column("common_name", sa.Text),
+)
+
+sa.Table(
+    "audio_roots",
+    metadata,
+    _id(),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("path", sa.Text, nullable=False),
+)
+
+sa.Table(
+    "recordings",
+    metadata,
+    _id(),
+    sa.Column("root_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.audio_roots.id"), nullable=False),
+    sa.Column("path", sa.Text, nullable=False),
+    sa.Column("file_bytes", sa.BigInteger, nullable=False),
+    sa.Column("file_modified_ns", sa.BigInteger, nullable=False),
+    sa.Column("file_sha256", sa.LargeBinary, nullable=False),
+    sa.Column("audio_sha256", sa.LargeBinary, nullable=False, unique=True),
+    sa.Column("duration_s", sa.Double, nullable=False),
+    sa.Column("sample_rate_hz", sa.Integer, nullable=False),
+    sa.Column("channels", sa.SmallInteger, nullable=False),
+    sa.Column("latitude", sa.Double),
+    sa.Column("longitude", sa.Double),
+    sa.Column("elevation_m", sa.Double),
+    sa.Column("recorded_on", sa.Date),
+    sa.Column("local_time", sa.Time),
+    sa.Column("utc_offset_min", sa.SmallInteger),
+    sa.Column("sound_type", sa.Text),
+    sa.Column("recordist", sa.Text),
+    sa.Column("licence", sa.Text),
+    sa.Column("original", JSONB, nullable=False, server_default="{}"),
+    _unit_vector("x", "cos(radians(latitude)) * cos(radians(longitude))"),
+    _unit_vector("y", "cos(radians(latitude)) * sin(radians(longitude))"),
+    _unit_vector("z", "sin(radians(latitude))"),
+    sa.Column("added_at", sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now()),
+    sa.Column("removed_at", sa.DateTime(timezone=True)),
+    sa.CheckConstraint("abs(latitude) <= 90 AND abs(longitude) <= 180", name="place_is_on_earth"),
+    sa.CheckConstraint("(latitude IS NULL) = (longitude IS NULL)", name="place_is_whole"),
+    sa.Index("recordings_by_path", "root_id", "path"),
+    sa.Index("recordings_by_size", "file_bytes"),
+)
+
+sa.Table(
+    "labels",
+    metadata,
+    _id(),
+    sa.Column(
+        "recording_id",
+        sa.Integer,
+        sa.ForeignKey(f"{SCHEMA}.recordings.id", ondelete="CASCADE"),
+        nullable=False,
+    ),
+    sa.Column("species_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.species.id"), nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.CheckConstraint("role IN ('primary', 'background')", name="role_is_known"),
+    sa.UniqueConstraint("recording_id", "species_id", name="one_label_a_species"),
+    sa.Index("one_primary", "recording_id", unique=True, postgresql_where="role = 'primary'"),
+    sa.Index("labels_by_species", "species_id"),
+)
+
+sa.Table(
+    "indexes",
+    metadata,
+    _id(),
+    sa.Column("method", sa.Text, unique=True),  # Null until the build that writes it commits.
+    sa.Column("parameters", JSONB, nullable=False),
+    sa.Column("descriptor_version", sa.Integer, nullable=False),
+    sa.Column("format_version", sa.Integer, nullable=False),
+    sa.Column("arrays", sa.LargeBinary, nullable=False),
+    sa.Column("fitted_for", sa.Integer, nullable=False),
+    sa.Column("generation", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("prefix_arrays", sa.LargeBinary),
+    sa.Column("bucketed_codes", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("segments", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("calibration", JSONB),
+    sa.Column("calibrated_at_edit", sa.BigInteger),
+    sa.Column("built_at", sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now()),
+)
+
+sa.Table(
+    "codes",
+    metadata,
+    _part_of("indexes", "index_id"),
+    _part_of("recordings", "recording_id"),
+    sa.Column("count", sa.Integer, nullable=False),
+    sa.Column("generation", sa.Integer),
+    sa.Column("entries", sa.LargeBinary, nullable=False),
+)
+
+sa.Table(
+    "buckets",
+    metadata,
+    _part_of("indexes", "index_id"),
+    sa.Column("generation", sa.Integer, primary_key=True),
+    sa.Column("prefix", sa.Integer, primary_key=True),
+    sa.Column("segment", sa.Integer, primary_key=True),
+    sa.Column("entries", sa.LargeBinary, nullable=False),
+)

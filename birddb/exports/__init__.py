@@ -1,0 +1,1 @@
+"""Writers, one file a format. Each takes results and a text stream."""

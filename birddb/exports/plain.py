@@ -1,0 +1,137 @@
+"""Aligned text for people to read."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+
+from rich.cells import cell_len
+
+from birddb.results import Candidate, Evaluation, Identification, IndexStatus, Recording, Status
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a file's name could use to command the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def identification(answer: Identification) -> str:
+    """Show a verdict, its candidates and the best evidence for each."""
+    lines = [f"{answer.file}: {answer.verdict.replace('_', ' ')}"]
+    if answer.candidates:
+        headings = ["", "Species", ">Confidence", ">Score", ">Heard at", "Sounds like"]
+        rows = [[str(rank), *_candidate(c)] for rank, c in enumerate(answer.candidates, 1)]
+        header, *body = _table(headings, rows)
+        lines.append(f"  {header}")
+        for line, candidate in zip(body, answer.candidates, strict=True):
+            lines.append(f"  {line}")
+            if candidate.note:
+                lines.append(f"       {candidate.note} Rank {candidate.audio_rank} on sound alone.")
+    if answer.note:
+        lines.append(f"  {answer.note}")
+    return "\n".join(lines) + "\n"
+
+
+def evaluation(result: Evaluation, *, per_species: bool = True) -> str:
+    """Show each species' figures, then the overall ones, where the eye lands."""
+    rows = [
+        [s.scientific_name, str(s.queries), *map(_ratio, (s.precision, s.recall, s.f1))]
+        for s in result.per_species
+    ]
+    lines = []
+    if rows and per_species:
+        lines = [*_table(["Species", ">Queries", ">Precision", ">Recall", ">F1"], rows), ""]
+    how = "with context" if result.context else "on audio alone"
+    if result.grouped_by:
+        how += f", cross-validated by {result.grouped_by}"
+    facts = {
+        "Method": f"{result.method}, {how}",
+        "Queries": result.queries,
+        "Not scored": result.queries_without_reference
+        and f"{result.queries_without_reference}, whose species had no reference to be found by",
+        "mAP": _ratio(result.map, 3),
+        "mAP with background": _ratio(result.map_with_background, 3),
+        "Top-1": _ratio(result.top1, 3),
+        "Top-5": _ratio(result.top5, 3),
+        "Marked match": result.matches and f"{result.matches}, {result.match_precision:.0%} right",
+    }
+    return "\n".join(lines + _facts(facts))
+
+
+def recordings(listed: Iterable[Recording]) -> str:
+    """Show one line for each recording."""
+    rows = [
+        [
+            str(r.id),
+            r.scientific_name + (" (relabelled)" if r.label_source == "manual" else ""),
+            f"{r.duration_s:.1f}",
+            str(r.recorded_on or ""),
+            r.recordist or "",
+            r.path,
+        ]
+        for r in listed
+    ]
+    return "\n".join(_table([">Id", "Species", ">Seconds", "Date", "Recordist", "Path"], rows))
+
+
+def indexes(listed: Iterable[IndexStatus]) -> str:
+    """Show one line for each index."""
+    rows = [
+        [
+            index.method + (" (default)" if index.default else ""),
+            *(f"{n:,}" for n in (index.recordings, index.behind, index.codes, index.buckets)),
+            "calibrated" if index.calibrated else "withheld",
+            " ".join(f"{key}={value}" for key, value in index.parameters.items()),
+        ]
+        for index in listed
+    ]
+    headings = ["Index", ">Recordings", ">Behind", ">Codes", ">Buckets", "Confidence", "Parameters"]
+    return "\n".join(_table(headings, rows))
+
+
+def status(found: Status) -> str:
+    """Show what a library holds."""
+    facts = {
+        "Database": found.url,
+        "Recordings": f"{found.recordings:,} ({found.hours:,.2f} hours)",
+        "Species": f"{found.species:,}",
+        "Removed": found.removed,
+        "Audio missing": found.missing_audio and f"{found.missing_audio} (`birddb list --missing`)",
+        **{f"Root {name}": folder for name, folder in found.roots.items()},
+    }
+    return "\n".join(_facts(facts) + (["", indexes(found.indexes)] if found.indexes else []))
+
+
+def _candidate(candidate: Candidate) -> list[str]:
+    name = candidate.scientific_name
+    if candidate.common_name and candidate.common_name != name:
+        name += f" ({candidate.common_name})"
+    heard = like = ""
+    if candidate.evidence:
+        best = candidate.evidence[0]
+        heard = f"{best.query_start_s:.1f}-{best.query_end_s:.1f} s"
+        like = PurePath(best.recording).name
+        like += f" {best.reference_start_s:.1f}-{best.reference_end_s:.1f} s"
+    return [name, _ratio(candidate.confidence), f"{candidate.score:.3f}", heard, like]
+
+
+def _ratio(value: float | None, digits: int = 2) -> str:
+    return "-" if value is None else f"{value:.{digits}f}"
+
+
+def _facts(facts: Mapping[str, object]) -> list[str]:
+    """Align names and values, leaving out those with nothing to say."""
+    return _table(["", ""], [[name, str(value)] for name, value in facts.items() if value])[1:]
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """Align columns without wrapping or cutting any. A heading with `>` aligns right."""
+    table = [[heading.lstrip(">") for heading in headings], *rows]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for row in table:
+        cells = []
+        for heading, width, cell in zip(headings, widths, row, strict=True):
+            gap = " " * (width - cell_len(cell))
+            cells.append(gap + cell if heading.startswith(">") else cell + gap)
+        lines.append("  ".join(cells).rstrip())
+    return lines

@@ -1,0 +1,51 @@
+"""CSV that stays text when a spreadsheet opens it."""
+
+import csv
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TextIO
+
+from birddb.results import Candidate, Evidence, Identification
+
+
+def columns_of(kind: Any, *, without: Sequence[str] = ()) -> list[str]:
+    """Return a result type's field names."""
+    return [field.name for field in dataclasses.fields(kind) if field.name not in without]
+
+
+IDENTIFICATION_COLUMNS = [
+    "file",
+    "verdict",
+    "rank",
+    *columns_of(Candidate, without=["evidence"]),
+    *columns_of(Evidence),
+]
+
+
+def identification_rows(answer: Identification) -> Iterator[dict[str, Any]]:
+    """Give a row for each candidate with its best evidence, or one row if there is none."""
+    shared = {"file": answer.file, "verdict": answer.verdict}
+    if not answer.candidates:
+        yield shared | {"note": answer.note}
+    for rank, candidate in enumerate(answer.candidates, 1):
+        best = vars(candidate.evidence[0]) if candidate.evidence else {}
+        yield shared | {"rank": rank} | vars(candidate) | best
+
+
+def write(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], out: TextIO) -> None:
+    """Write a header and some rows."""
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow(_cell(row.get(column)) for column in columns)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        value = tuple(f"{key}={item}" for key, item in value.items())
+    if isinstance(value, tuple):
+        value = ";".join(value)
+    # A spreadsheet would run these as formulas.
+    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
+        return "'" + value
+    return value

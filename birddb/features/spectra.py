@@ -1,0 +1,69 @@
+"""Mel spectrograms of a stream, and what stands above their noise."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from birddb.arrays import Floats
+from birddb.features.streams import steps
+
+SILENT_POWER = 1e-13
+"""The noise of 16-bit samples in one band, in the units of `mel_power`."""
+
+_FRAMES_IN_A_STEP = 512
+_FLOOR_FRAMES = 128
+_FLOOR_SKIP = 8
+_HELD_NOTE = 4.5  # Steady noise never has its median this far above its quietest eighth.
+
+
+def mel_filters(
+    *, sample_rate_hz: int, window: int, bands: int, low_hz: float, high_hz: float
+) -> Floats:
+    """Return triangular filters that each average their bins: (window // 2 + 1, bands)."""
+    import librosa  # Slow to import, and only needed when an index is fitted.
+
+    filters = librosa.filters.mel(
+        sr=sample_rate_hz, n_fft=window, n_mels=bands, fmin=low_hz, fmax=high_hz, htk=True, norm=1
+    )
+    return np.ascontiguousarray(filters.T, np.float32)
+
+
+def mel_power(blocks: Iterable[Floats], filters: Floats, *, hop: int) -> Iterator[Floats]:
+    """Give (frames, bands) of power. Frame i is a Hann window from sample i * hop."""
+    window = 2 * (len(filters) - 1)
+    taper = np.hanning(window + 1)[:-1].astype(np.float32)
+    for rows, _, _, _ in steps(blocks, size=_FRAMES_IN_A_STEP * hop, before=0, after=window - hop):
+        if len(rows) >= window:
+            # Without `norm`, NumPy works in double precision and takes twice as long.
+            spectra = np.fft.rfft(sliding_window_view(rows, window)[::hop] * taper, norm="forward")
+            yield (np.square(spectra.real) + np.square(spectra.imag)) @ filters
+
+
+def above_noise(
+    powers: Iterable[Floats], *, reach: int, margin: float, dynamic_range: float
+) -> Iterator[Floats]:
+    """Give the natural log of each band's power over its local noise floor, or 0 if under it.
+
+    The floor is the band's median nearby. It never lies far below the loudest sound nearby, so
+    that a close, clean recording looks like a distant one, whose faint parts are lost.
+
+    Args:
+        powers: Blocks of (frames, bands).
+        reach: How many frames to either side count as nearby; a multiple of 128.
+        margin: How far above the floor a level starts.
+        dynamic_range: The most that a level can stand above the floor.
+    """
+    logs = (np.log(power + np.float32(SILENT_POWER)) for power in powers)
+    for rows, start, stop, _ in steps(logs, size=8 * _FLOOR_FRAMES, before=reach, after=reach):
+        levels = rows[start:stop].copy()
+        sparse = np.ascontiguousarray(rows[::_FLOOR_SKIP].T)
+        for first in range(start, stop, _FLOOR_FRAMES):
+            since, until = max(first - reach, 0), first + _FLOOR_FRAMES + reach
+            nearby = np.sort(sparse[:, since // _FLOOR_SKIP : until // _FLOOR_SKIP], axis=1)
+            last = nearby.shape[1] - 1
+            # A note held for over half of the time would be its own median.
+            floor = np.minimum(nearby[:, last // 2], nearby[:, last // 8] + _HELD_NOTE)
+            floor = np.maximum(floor, nearby[:, last].max() - dynamic_range)
+            levels[first - start :][:_FLOOR_FRAMES] -= floor + margin
+        yield np.maximum(levels, 0, out=levels)

@@ -1,0 +1,33 @@
+"""Users' text, tidied for storing and for comparing."""
+
+import re
+import unicodedata
+
+from birddb.errors import UsageError
+
+MAX_NAME_LENGTH = 200
+
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
+_SPACES_AND_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_INVISIBLE = re.compile("[\u200b\ufeff\ud800-\udfff]")
+
+
+def tidy(text: str) -> str:
+    """Return the text on one line, with composed accents and no control characters."""
+    text = _INVISIBLE.sub("", _COLOUR_CODES.sub("", text))
+    return unicodedata.normalize("NFC", _SPACES_AND_CONTROLS.sub(" ", text).strip())
+
+
+def species_name(text: str) -> str:
+    """Return a tidy species name, or raise UsageError."""
+    name = tidy(text)
+    if not name_key(name):
+        raise UsageError("the species name is empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise UsageError(f"the species name is longer than {MAX_NAME_LENGTH} characters")
+    return name
+
+
+def name_key(name: str) -> str:
+    """Return what `Turdus merula`, `TURDUS  MERULA` and `turdus_merula` have in common."""
+    return tidy(name.replace("_", " ")).casefold()

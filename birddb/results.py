@@ -1,0 +1,163 @@
+"""What the library's calls return. The field names are those of the command line's JSON."""
+
+import datetime as dt
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Verdict: TypeAlias = Literal["match", "uncertain", "no_match"]
+
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Called with a stage's name, how many of its steps are done, and how many it has."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """Seconds of the query that sound like seconds of a reference recording.
+
+    `similarity` is the share of bits that their codes have in common: 0.5 for unrelated sounds.
+    """
+
+    recording_id: int
+    recording: str
+    query_start_s: float
+    query_end_s: float
+    reference_start_s: float
+    reference_end_s: float
+    similarity: float
+    recordist: str | None
+    licence: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A species that the audio could be.
+
+    Attributes:
+        score: What candidates are ranked by, after the context. It compares within one file only.
+        audio_rank: The rank on sound alone, from 1.
+        confidence: The chance that this is the species, or None if the library is too small to say.
+        distance_km: How far the place is from the species' nearest record.
+        note: Why the context speaks against the species, if it does.
+    """
+
+    scientific_name: str
+    common_name: str | None
+    score: float
+    audio_rank: int
+    confidence: float | None
+    distance_km: float | None
+    note: str | None
+    evidence: tuple[Evidence, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identification:
+    """The answer for one file, or for an array, where `file` is None."""
+
+    file: str | None
+    verdict: Verdict
+    candidates: tuple[Candidate, ...] = ()
+    note: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """A recording in the library."""
+
+    id: int
+    path: str
+    scientific_name: str
+    common_name: str | None
+    background_species: tuple[str, ...]
+    label_source: str
+    duration_s: float
+    latitude: float | None
+    longitude: float | None
+    elevation_m: float | None
+    recorded_on: dt.date | None
+    local_time: dt.time | None
+    sound_type: str | None
+    recordist: str | None
+    licence: str | None
+
+
+@dataclass(kw_only=True)
+class IngestReport:
+    """What became of each record. `notes` are remarks that cost no recording."""
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    duplicates: int = 0
+    still_removed: int = 0
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpeciesScore:
+    """How one species fared as a first choice. A ratio with nothing to count is None."""
+
+    scientific_name: str
+    queries: int
+    precision: float | None
+    recall: float | None
+    f1: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """Accuracy over the `queries` whose species had a reference; None if there were none.
+
+    Attributes:
+        grouped_by: What cross-validation held out together, or None for a table.
+        queries_without_reference: Queries whose species had no other recording to be found by.
+        matches: Queries of either kind that got the verdict `match`. None in cross-validation,
+            because confidence is fitted on those same answers.
+        match_precision: The share of those that were right.
+    """
+
+    method: str
+    context: bool
+    grouped_by: str | None
+    map: float | None
+    map_with_background: float | None
+    top1: float | None
+    top5: float | None
+    queries: int
+    queries_without_reference: int
+    matches: int | None
+    match_precision: float | None
+    per_species: tuple[SpeciesScore, ...]
+    failures: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexStatus:
+    """One method's index. `behind` counts the recordings that it lacks."""
+
+    method: str
+    default: bool
+    recordings: int
+    behind: int
+    codes: int
+    buckets: int
+    fitted_for: int
+    calibrated: bool
+    parameters: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """What a library holds. `roots` maps each audio root's name to its folder on this machine."""
+
+    url: str
+    recordings: int
+    species: int
+    hours: float
+    removed: int
+    missing_audio: int
+    roots: dict[str, str]
+    indexes: tuple[IndexStatus, ...]

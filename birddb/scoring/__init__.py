@@ -1,0 +1,1 @@
+"""Votes, evidence, the context prior, confidence and metrics. Arrays only."""

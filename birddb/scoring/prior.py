@@ -1,0 +1,44 @@
+"""The context prior of Joly et al. (2014), equation 1, with a bound on its penalty.
+
+Arrays have three columns: place in km, elevation in metres and time of day in hours.
+"""
+
+import numpy as np
+
+from birddb.arrays import Bools, Floats
+
+_WIDTH_PER_SPREAD = np.array([1.0, 3.0, 1.5])
+_NARROWEST = np.array([150.0, 300.0, 2.0])  # A library from one valley says little of ranges.
+_WIDTH_IF_UNKNOWN = np.array([500.0, 800.0, 4.0])
+LEAST_FACTORS = np.array([0.3, 0.7, 0.7])
+_OUTSIDE_WIDTHS = 2.5
+
+
+def widths(spreads: Floats) -> Floats:
+    """Turn the spread of a library's own gaps into the width of each Gaussian."""
+    known = np.maximum(spreads * _WIDTH_PER_SPREAD, _NARROWEST)
+    return np.where(np.isnan(spreads), _WIDTH_IF_UNKNOWN, known)
+
+
+def rescored(scores: Floats, gaps: Floats, widths: Floats) -> Floats:
+    """Lower each species' score by how far the query is from its nearest record.
+
+    Args:
+        scores: From the audio, 0 or more, (species,).
+        gaps: (species, 3), NaN where the query or the species lacks the value.
+        widths: (3,).
+    """
+    factors = LEAST_FACTORS + (1 - LEAST_FACTORS) * np.exp(-0.5 * np.square(gaps / widths))
+    known = ~np.isnan(factors)
+    # A factor of 1 would favour a species with no metadata. It gets its rivals' average instead,
+    # weighted by their scores, which leaves its share of the total score as it was.
+    weights = known * (scores[:, None] + 1e-12)
+    typical = (np.where(known, factors, 0) * weights).sum(axis=0) + ~known.any(axis=0)
+    typical /= weights.sum(axis=0) + ~known.any(axis=0)
+    combined: Floats = np.where(known, factors, typical).prod(axis=1)
+    return scores * combined
+
+
+def outside(gaps: Floats, widths: Floats) -> Bools:
+    """Tell which gaps are wide enough to remark on."""
+    return gaps > _OUTSIDE_WIDTHS * widths

@@ -1,0 +1,161 @@
+"""Answering for one piece of audio: candidates, their evidence, and a verdict."""
+
+import numpy as np
+
+from birddb.arrays import Floats
+from birddb.audio.decoding import AudioArray, AudioFile
+from birddb.context import Context
+from birddb.db import recordings
+from birddb.db.database import Connection
+from birddb.db.recordings import StoredRecording
+from birddb.db.roots import Roots
+from birddb.errors import UsageError
+from birddb.index.entries import Entries
+from birddb.index.hamming import CodeTable
+from birddb.results import Candidate, Evidence, Identification, Verdict
+from birddb.scoring import prior
+from birddb.scoring.evidence import Pair, Support
+from birddb.workflows.searching import Ranking, Searchable
+
+_MATCH, _NO_MATCH = 0.8, 0.2
+_MOST_EVIDENCE = 3
+_GAPS = ("{:,.0f} km", "{:,.0f} m in elevation", "{:.0f} h in time of day")
+
+
+def verdict_of(confidences: Floats | None) -> Verdict:
+    """Say how far to trust the best candidate."""
+    if confidences is None:
+        return "uncertain"
+    best = confidences.max()
+    return "match" if best >= _MATCH else "no_match" if best < _NO_MATCH else "uncertain"
+
+
+class Identifier:
+    """Identifies audio against one snapshot of the library. Threads may share it."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        searchable: Searchable | None,
+        context: Context | None,
+        top: int,
+    ) -> None:
+        if top < 1:
+            raise UsageError("top must be 1 or more.")
+        self._connection = connection
+        self._searchable = searchable
+        self._context = context
+        self._top = top
+        self._roots = Roots(connection)
+
+    def identify(self, audio: AudioFile | AudioArray) -> Identification:
+        """Answer for one file or array, or raise InputError."""
+        file = str(audio.path) if isinstance(audio, AudioFile) else None
+        searchable = self._searchable
+        if searchable is None:
+            if isinstance(audio, AudioFile):
+                audio.facts()  # A bad file is an error even so.
+            note = "The library has no recordings to compare with. Add some with `birddb ingest`."
+            return Identification(file=file, verdict="no_match", note=note)
+        query = searchable.index.encoder.encode(audio)
+        if not len(query):
+            note = "Nothing stands above the background noise."
+            return Identification(file=file, verdict="no_match", note=note)
+
+        support = Support(searchable.census, bits=searchable.method.bits)
+        ranking = searchable.rank(self._connection, query, self._context, support=support)
+        confidences = searchable.confidences(ranking)
+        best = np.lexsort((-ranking.audio.scores, -ranking.final.scores))[: self._top].tolist()
+        pairs = {
+            species: support.pairs(species, most=_MOST_EVIDENCE)
+            or [self._closest_pair(searchable, query, species)]
+            for species in best
+        }
+        cited = {pair.recording_id for found in pairs.values() for pair in found}
+        references = {r.id: r for r in recordings.by_ids(self._connection, cited)}
+        candidates = tuple(
+            _candidate(
+                searchable,
+                ranking,
+                species,
+                None if confidences is None else float(confidences[species]),
+                tuple(
+                    self._evidence(
+                        searchable, pair, references[pair.recording_id], audio.duration_s
+                    )
+                    for pair in pairs[species]
+                ),
+            )
+            for species in best
+        )
+        return Identification(
+            file=file,
+            verdict=verdict_of(confidences),
+            candidates=candidates,
+            note=_UNCALIBRATED if confidences is None else None,
+        )
+
+    def _closest_pair(self, searchable: Searchable, query: Entries, species: int) -> Pair:
+        """Show how near a species with no votes came, from a few of its recordings."""
+        ids = np.flatnonzero(searchable.census.species_of == species)[:_MOST_EVIDENCE]
+        stored = searchable.index.encoder.stored_codes(self._connection, ids.tolist())
+        slots, distances = CodeTable.of(stored["code"]).search(query["code"][:1_000], k=1)
+        row = int(distances.argmin())
+        nearest = stored[slots[row, 0]]
+        times_ms = int(query["time_ms"][row]), int(nearest["time_ms"])
+        return Pair(int(nearest["recording"]), *times_ms, int(distances[row, 0]))
+
+    def _evidence(
+        self, searchable: Searchable, pair: Pair, reference: StoredRecording, duration_s: float
+    ) -> Evidence:
+        query_s, reference_s = pair.query_time_ms / 1000, pair.reference_time_ms / 1000
+        # Both spans are cut alike, so that they stay aligned.
+        half = searchable.method.span_s / 2
+        before = min(half, query_s, reference_s)
+        after = min(half, duration_s - query_s, reference.duration_s - reference_s)
+        return Evidence(
+            recording_id=reference.id,
+            recording=str(self._roots.path(reference.location)),
+            query_start_s=_centiseconds(query_s - before),
+            query_end_s=_centiseconds(query_s + after),
+            reference_start_s=_centiseconds(reference_s - before),
+            reference_end_s=_centiseconds(reference_s + after),
+            similarity=round(1 - pair.distance / searchable.method.bits, 3),
+            recordist=reference.recordist,
+            licence=reference.licence,
+        )
+
+
+_UNCALIBRATED = (
+    "Confidence is withheld until the library has 30 recordings that can be checked against"
+    " another recordist's, of two or more species."
+)
+
+
+def _candidate(
+    searchable: Searchable,
+    ranking: Ranking,
+    species: int,
+    confidence: float | None,
+    evidence: tuple[Evidence, ...],
+) -> Candidate:
+    gaps = np.full(3, np.nan) if ranking.gaps is None else ranking.gaps[species]
+    outside = prior.outside(gaps, searchable.widths)
+    wide = [text.format(gap) for text, gap, out in zip(_GAPS, gaps, outside, strict=True) if out]
+    audio = ranking.audio.scores
+    return Candidate(
+        scientific_name=searchable.species[species].scientific_name,
+        common_name=searchable.species[species].common_name,
+        score=round(float(ranking.final.scores[species]), 6),
+        audio_rank=int((audio > audio[species]).sum() + (audio[:species] == audio[species]).sum())
+        + 1,
+        confidence=None if confidence is None else round(confidence, 4),
+        distance_km=None if np.isnan(gaps[0]) else round(float(gaps[0]), 1),
+        note=f"Out of range: {' and '.join(wide)} from its nearest record." if wide else None,
+        evidence=evidence,
+    )
+
+
+def _centiseconds(time_s: float) -> float:
+    """Round down, so that a span never ends after its recording."""
+    return int(time_s * 100) / 100

@@ -1,0 +1,91 @@
+"""A stored index joined to its method, ready to turn audio into codes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from birddb.arrays import Fitted
+from birddb.audio.decoding import AudioArray, AudioFile
+from birddb.db import indexes
+from birddb.db.database import Connection
+from birddb.db.indexes import StoredIndex
+from birddb.errors import BirddbError
+from birddb.index import entries
+from birddb.index.entries import Entries
+from birddb.index.prefixes import LearnedPrefix
+from birddb.methods import METHODS, make_method
+from birddb.methods.base import Method
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A method with the arrays fitted for one index."""
+
+    index_id: int
+    method: Method
+    fitted: Fitted
+
+    def encode(self, audio: AudioFile | AudioArray) -> Entries:
+        """Decode, describe and hash audio, holding only a block of it at a time."""
+        method = self.method
+        described = method.describe(audio.blocks(method.sample_rate_hz), self.fitted)
+        parts = [entries.make(method.encode(rows, self.fitted), times) for rows, times in described]
+        return np.concatenate([self.unpack(b""), *parts])
+
+    def unpack(self, blob: bytes) -> Entries:
+        """View one of this index's blobs as entries."""
+        return entries.unpack(blob, self.method.bits // 8)
+
+    def stored_codes(self, connection: Connection, recording_ids: Iterable[int]) -> Entries:
+        """Read some recordings' codes."""
+        return self.unpack(indexes.codes(connection, self.index_id, recording_ids))
+
+    def store_codes(self, connection: Connection, encoded: Iterable[tuple[int, Entries]]) -> None:
+        """Store codes whole, by recording id. They are not searched until they are in buckets."""
+        rows = []
+        for recording_id, found in encoded:
+            found["recording"] = recording_id
+            rows.append((recording_id, len(found), found.tobytes()))
+        indexes.add_codes(connection, self.index_id, rows)
+
+
+@dataclass(frozen=True)
+class OpenIndex:
+    """An index as it stood when it was read."""
+
+    stored: StoredIndex
+    encoder: Encoder
+    prefix: LearnedPrefix
+
+
+def open_index(connection: Connection, stored: StoredIndex) -> OpenIndex:
+    """Load an index's arrays, in the transaction that read `stored`."""
+    if problem := unusable(stored):
+        raise BirddbError(problem)
+    fitted, prefix_arrays = indexes.arrays(connection, stored.id)
+    encoder = Encoder(stored.id, make_method(stored.method, stored.parameters), fitted)
+    return OpenIndex(stored, encoder, LearnedPrefix.from_arrays(prefix_arrays))
+
+
+def open_indexes(connection: Connection) -> list[OpenIndex]:
+    """Load every index that this client can compute, within a transaction."""
+    stored = indexes.all_indexes(connection).values()
+    return [open_index(connection, index) for index in stored if not unusable(index)]
+
+
+def unusable(stored: StoredIndex) -> str | None:
+    """Say why this client cannot compute an index's codes, if it cannot."""
+    known = METHODS.get(stored.method)
+    if (
+        known is None
+        or stored.format_version > indexes.FORMAT_VERSION
+        or stored.descriptor_version > known.descriptor_version
+    ):
+        return f"The {stored.method} index was built by a newer birddb. Upgrade birddb to use it."
+    if stored.descriptor_version < known.descriptor_version:
+        return (
+            f"The {stored.method} index was built by an older birddb. Run"
+            f" `birddb index build {stored.method}`."
+        )
+    return None

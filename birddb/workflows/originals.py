@@ -1,0 +1,52 @@
+"""Reading stored recordings' audio again, after checking that it is still the same audio."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from birddb.audio.decoding import AudioFile, file_status
+from birddb.db.recordings import StoredRecording
+from birddb.db.roots import Roots
+from birddb.errors import InputError
+from birddb.index.entries import Entries
+from birddb.parallel import ordered_map
+from birddb.workflows.opened import Encoder
+
+
+def fault_in(recording: StoredRecording, path: Path) -> str | None:
+    """Say why a file is not a recording's audio, if it is not. Untouched files are not read."""
+    try:
+        status = file_status(path)
+        if (status.st_size, status.st_mtime_ns) != (
+            recording.file_bytes,
+            recording.file_modified_ns,
+        ):
+            _verify(recording, AudioFile(path))
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def encode_again(
+    encoder: Encoder, roots: Roots, recordings: Sequence[StoredRecording]
+) -> Iterator[tuple[int, Entries | InputError]]:
+    """Give each recording's id with its codes, or with the reason that they cannot be made."""
+
+    def encode(recording: StoredRecording) -> tuple[int, Entries | InputError]:
+        audio = AudioFile(roots.path(recording.location))
+        try:
+            encoded = encoder.encode(audio)
+            _verify(recording, audio)
+        except InputError as error:
+            return recording.id, error
+        return recording.id, encoded
+
+    return ordered_map(encode, recordings)
+
+
+def _verify(recording: StoredRecording, audio: AudioFile) -> None:
+    # Either digest will do: tags change the first, and another MP3 decoder could change the second.
+    if (
+        audio.file_sha256() != recording.file_sha256
+        and audio.facts().audio_sha256 != recording.audio_sha256
+    ):
+        raise InputError(f"{audio.path}: no longer holds the audio of recording {recording.id}.")

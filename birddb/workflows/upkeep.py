@@ -1,0 +1,157 @@
+"""Keeping each index in step with the library: catching up, refitting, compacting, calibrating.
+
+Whether a step is due is worked out from what is stored, so an interrupted run loses none.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from birddb.db import indexes, recordings
+from birddb.db.database import Connection, preparing, reading, rebuilding, writing
+from birddb.db.indexes import StoredIndex
+from birddb.db.roots import Roots
+from birddb.errors import InputError
+from birddb.methods import make_method
+from birddb.parallel import batches, reported
+from birddb.results import Progress
+from birddb.workflows.bucketing import append_missing, write_generation
+from birddb.workflows.building import build
+from birddb.workflows.crossvalidation import calibrate
+from birddb.workflows.opened import OpenIndex, open_indexes, unusable
+from birddb.workflows.originals import encode_again
+
+_GROWTH = 1.5
+_SETTLED_AT = 4_000  # Recordings. A refit reads all the audio, and by then changes little.
+_LARGE_INGEST = 32
+_DEAD_SHARE = 0.2
+_EDITED_SHARE = 0.05
+
+
+def prepare_for(connection: Connection, arriving: Sequence[Path], progress: Progress) -> None:
+    """Fit before an ingest if there is no index, or if the files would be encoded twice."""
+
+    def due() -> list[tuple[str, dict[str, float]]]:
+        stored = indexes.all_indexes(connection)
+        default = recordings.state(connection).default_method
+        return ([] if default in stored else [(default, {})]) + [
+            (index.method, index.parameters)
+            for index in stored.values()
+            if len(arriving) >= max(index.fitted_for, _LARGE_INGEST)
+            and _refit_is_due(connection, index, len(arriving))
+        ]
+
+    if due():
+        with rebuilding(connection):
+            for name, parameters in due():
+                with contextlib.suppress(InputError):  # `keep_up` tries again, and reports it.
+                    build(connection, make_method(name, parameters), progress, expected=arriving)
+
+
+def keep_up(connection: Connection, progress: Progress, *, may_refit: bool) -> list[str]:
+    """Do whatever is due for each index, and return what the user should know."""
+    notes = []
+    for name, stored in indexes.all_indexes(connection).items():
+        if problem := unusable(stored):
+            notes.append(f"{problem} It has not been updated.")
+            continue
+        notes += _catch_up(connection, name, progress)
+        # Each step is checked again under the lock, because another client may have just done it.
+        if may_refit and _refit_is_due(connection, stored):
+            with rebuilding(connection):
+                notes += _refit(connection, name, progress)
+        if _compaction_is_due(connection, name):
+            with rebuilding(connection):
+                _compact(connection, name)
+        if _calibration_is_due(connection, name):
+            calibrate(connection, name, progress)
+    return notes
+
+
+def _open(connection: Connection, name: str) -> OpenIndex | None:
+    return next((i for i in open_indexes(connection) if i.stored.method == name), None)
+
+
+def _catch_up(connection: Connection, name: str, progress: Progress) -> list[str]:
+    """Encode the recordings that an index lacks, and put all its codes in its buckets."""
+    with reading(connection):
+        if not (index := _open(connection, name)):
+            return []
+        lacking = recordings.by_ids(
+            connection, indexes.ids_without_codes(connection, index.stored.id)
+        )
+        roots = Roots(connection)
+    results = encode_again(index.encoder, roots, lacking)
+    faults = []
+    for batch in [*batches(reported(results, len(lacking), "Catching up", progress)), []]:
+        faults += [str(result) for _, result in batch if isinstance(result, InputError)]
+        with writing(connection):
+            current = _open(connection, name)
+            if not current or current.stored.id != index.stored.id:
+                return []  # Its replacement has every recording.
+            wanted = set(indexes.ids_without_codes(connection, index.stored.id))
+            index.encoder.store_codes(
+                connection,
+                (
+                    (key, got)
+                    for key, got in batch
+                    if key in wanted and not isinstance(got, InputError)
+                ),
+            )
+            append_missing(connection, current.encoder, current.prefix, current.stored.generation)
+            if not batch:
+                held = indexes.totals(connection, current.stored).recordings
+                indexes.lower_fitted_for(connection, index.stored.id, held)
+    if not faults:
+        return []
+    return [
+        f"The {name} index lacks {len(faults)} of the recordings until their audio is ingested from"
+        f" where it is now. {faults[0]}"
+    ]
+
+
+def _refit_is_due(connection: Connection, index: StoredIndex, arriving: int = 0) -> bool:
+    if unusable(index) or index.fitted_for >= _SETTLED_AT:
+        return False
+    size = indexes.totals(connection, index).recordings + arriving
+    return size > index.fitted_for and size >= _GROWTH * index.fitted_for
+
+
+def _refit(connection: Connection, name: str, progress: Progress) -> list[str]:
+    stored = indexes.all_indexes(connection).get(name)
+    try:
+        if stored and _refit_is_due(connection, stored):
+            build(connection, make_method(name, stored.parameters), progress)
+    except InputError as error:
+        return [str(error)]
+    return []
+
+
+def _compaction_is_due(connection: Connection, name: str) -> bool:
+    if not (index := indexes.all_indexes(connection).get(name)):
+        return False
+    totals = indexes.totals(connection, index)
+    return (
+        totals.codes > _GROWTH * index.bucketed_codes
+        or totals.dead_codes > _DEAD_SHARE * totals.codes
+        or index.segments > max(64, totals.recordings / 50)
+    )
+
+
+def _compact(connection: Connection, name: str) -> None:
+    """Rebuild the buckets, which merges their segments and drops removed recordings' codes."""
+    with preparing(connection):
+        if _compaction_is_due(connection, name) and (index := _open(connection, name)):
+            generation = write_generation(connection, index.encoder, index.stored.generation + 1)
+            with writing(connection):
+                generation.serve(connection)
+    indexes.tidy_up(connection)
+
+
+def _calibration_is_due(connection: Connection, name: str) -> bool:
+    if not (index := indexes.all_indexes(connection).get(name)):
+        return False
+    if index.calibrated_at_edit is None:
+        return True
+    edits = recordings.state(connection).edits - index.calibrated_at_edit
+    return edits > _EDITED_SHARE * indexes.totals(connection, index).recordings

@@ -1,0 +1,37 @@
+-- name: schema_contents
+-- Whether the schema is set up, and whether anything is in it.
+SELECT coalesce(bool_or(c.relname = 'birddb_version'), false) AS is_ours, count(*) > 0 AS has_tables
+FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = 'birddb';
+
+-- name: schema_version
+-- The last migration applied.
+SELECT version_num FROM birddb.birddb_version;
+
+-- name: advance_revision
+-- Mark the library as changed. The row lock makes writers take turns.
+UPDATE birddb.library SET revision = revision + 1;
+
+-- name: count_edits
+-- Note how many recordings changed, which decides when to calibrate again.
+UPDATE birddb.library SET edits = edits + %s;
+
+-- name: library_state
+-- The library's counters and settings.
+SELECT revision, edits, default_method FROM birddb.library;
+
+-- name: library_totals
+-- How much the library holds.
+SELECT count(*) FILTER (WHERE r.removed_at IS NULL) AS recordings,
+       count(DISTINCT l.species_id) FILTER (WHERE r.removed_at IS NULL) AS species,
+       coalesce(sum(r.duration_s) FILTER (WHERE r.removed_at IS NULL), 0) / 3600 AS hours,
+       count(r.removed_at) AS removed
+FROM birddb.recordings r JOIN birddb.labels l ON l.recording_id = r.id AND l.role = 'primary';
+
+-- name: roots
+-- The folders that recordings' paths are relative to.
+SELECT id, name, path FROM birddb.audio_roots ORDER BY id;
+
+-- name: add_root
+-- Name a new folder of audio.
+INSERT INTO birddb.audio_roots (name, path) VALUES (%s, %s) RETURNING id;
