@@ -1,5 +1,7 @@
 """The command line: a thin shell over `birddb.Library`."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -58,6 +60,9 @@ def _birddb(
 
 def main() -> None:
     """Run a command. The status is 0 for success, 1 if something failed, 2 for a wrong call."""
+    # Collecting garbage while Numba loads, and again at exit, takes a quarter of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -132,7 +132,7 @@ def _summary(result: IngestReport) -> str:
     others = {
         "updated": result.updated,
         "unchanged": result.unchanged,
-        "given twice": result.duplicates,
+        "already given": result.duplicates,
         "removed earlier and left out": result.still_removed,
         "failed": len(result.failures),
     }

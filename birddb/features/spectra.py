@@ -33,11 +33,13 @@ def mel_power(blocks: Iterable[Floats], filters: Floats, *, hop: int) -> Iterato
     """Give (frames, bands) of power. Frame i is a Hann window from sample i * hop."""
     window = 2 * (len(filters) - 1)
     taper = np.hanning(window + 1)[:-1].astype(np.float32)
+    for_both_parts = np.repeat(filters, 2, axis=0)  # The real and the imaginary.
     for rows, _, _, _ in steps(blocks, size=_FRAMES_IN_A_STEP * hop, before=0, after=window - hop):
         if len(rows) >= window:
             # Without `norm`, NumPy works in double precision and takes twice as long.
             spectra = np.fft.rfft(sliding_window_view(rows, window)[::hop] * taper, norm="forward")
-            yield (np.square(spectra.real) + np.square(spectra.imag)) @ filters
+            parts = spectra.view(np.float32)
+            yield np.square(parts, out=parts) @ for_both_parts
 
 
 def above_noise(

@@ -1,64 +1,49 @@
 """A learned prefix: a code's bucket is the nearest of 2^m centroids in Hamming space.
 
-Each bucket has a cost for a query, which grows as it becomes less likely to hold a neighbour. A
-search visits the buckets whose cost is under a limit, calibrated against exact neighbours.
+A search visits the buckets of the nearest few centroids. How many is calibrated against exact
+neighbours. A limit on the centroids' distance would not carry over to new audio, because a stored
+code has pulled its own centroid towards it.
 """
 
 import math
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from birddb.arrays import Bytes, Fitted, Floats, Ints
+from birddb.arrays import Bytes, Fitted, Ints
 from birddb.index.hamming import FAR, CodeTable
 
 _CODES_IN_A_BUCKET = 256
 _ROUNDS = 8
-_RANK_COST = 4.0
 
 
-@dataclass(frozen=True)
 class LearnedPrefix:
-    """Centroids, (2^m, code bytes), and the cost up to which their buckets are probed."""
+    """Centroids, (2^m, code bytes), and how many of their buckets a query visits."""
 
-    centroids: Bytes
-    cost_limit: float = math.inf
-    most_probes: int = 1
-    _table: CodeTable = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_table", CodeTable.of(self.centroids))
+    def __init__(self, centroids: Bytes, visits: int = 1) -> None:
+        self.centroids = centroids
+        self.visits = visits
+        self.buckets = len(centroids)
+        self._table = CodeTable.of(centroids)
 
     @classmethod
     def from_arrays(cls, arrays: Fitted) -> "LearnedPrefix":
         """Undo `to_arrays`."""
-        return cls(arrays["centroids"], float(arrays["cost_limit"]), int(arrays["most_probes"]))
+        return cls(arrays["centroids"], int(arrays["visits"]))
 
     def to_arrays(self) -> Fitted:
         """Return what must be stored."""
-        return {
-            "centroids": self.centroids,
-            "cost_limit": np.array(self.cost_limit),
-            "most_probes": np.array(self.most_probes),
-        }
-
-    @property
-    def buckets(self) -> int:
-        """How many buckets there are."""
-        return len(self.centroids)
+        return {"centroids": self.centroids, "visits": np.array(self.visits)}
 
     def assign(self, codes: Bytes) -> Ints:
         """Return each code's bucket."""
         return self._table.search(codes, k=1).slots[:, 0]
 
     def probes(self, codes: Bytes) -> Ints:
-        """Return the buckets to visit for each query, likeliest first and padded with -1."""
-        nearest, costs = self._costs(codes, self.most_probes)
-        nearest[costs > self.cost_limit] = -1
-        return nearest
+        """Return the buckets to visit for each query, likeliest first."""
+        return self._table.search(codes, k=self.visits).slots
 
     def calibrated(self, queries: Bytes, neighbours: Ints, *, recall: float) -> "LearnedPrefix":
-        """Probe just far enough to reach a share of the true neighbours.
+        """Visit the fewest buckets that reach a share of the true neighbours.
 
         Args:
             queries: Codes, (queries, code bytes).
@@ -67,20 +52,12 @@ class LearnedPrefix:
         """
         found = neighbours >= 0
         if recall >= 1 or not found.any():
-            return LearnedPrefix(self.centroids, math.inf, self.buckets)
-        nearest, costs = self._costs(queries, self.buckets)
-        by_bucket = np.full_like(costs, np.inf)
-        np.put_along_axis(by_bucket, nearest, costs, axis=1)
-        needed = np.take_along_axis(by_bucket, neighbours, axis=1)[found]
-        limit = float(np.quantile(needed, recall, method="higher"))
-        most = np.quantile((costs <= limit).sum(axis=1), 0.99, method="higher")
-        return LearnedPrefix(self.centroids, limit, int(most))
-
-    def _costs(self, codes: Bytes, count: int) -> tuple[Ints, Floats]:
-        """Rank the nearest buckets. The distance alone is too coarse, so the rank counts too."""
-        nearest, distances = self._table.search(codes, k=count)
-        ranks = _RANK_COST * np.log1p(np.arange(count, dtype=np.float32))
-        return nearest, (distances - distances[:, :1]) + ranks
+            return LearnedPrefix(self.centroids, self.buckets)
+        nearest = self._table.search(queries, k=self.buckets).slots
+        ranks = np.full((len(queries), self.buckets + 1), self.buckets - 1, np.int32)
+        np.put_along_axis(ranks, nearest, np.arange(self.buckets), axis=1)
+        needed = np.take_along_axis(ranks, neighbours, axis=1)[found]
+        return LearnedPrefix(self.centroids, int(np.quantile(needed, recall, method="higher")) + 1)
 
 
 def prefix_bits(codes: int) -> int:

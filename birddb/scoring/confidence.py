@@ -87,11 +87,12 @@ def _shortlist(trial: Trial) -> list[int]:
 
 def _features(trial: Trial, species: list[int]) -> Floats:
     """One row for each place on the shortlist, and a last for "none of them"."""
-    rows = np.zeros((_SHORTLIST + 1, 5))
-    logs = np.log(trial.scores[species] + 0.01)
-    rows[: len(species), 0] = logs
-    best = logs[0] if species else 0
-    rows[-1, 1:] = 1, best, 10 * (trial.remoteness - 0.2), np.log(min(trial.codes, 300) / 100)
+    rows = np.zeros((_SHORTLIST + 1, 6))
+    rows[: len(species), 0] = trial.scores[species]
+    rows[:-1, 0] = np.log(rows[:-1, 0] + 0.01)
+    best, second = rows[:2, 0]
+    length = np.log(min(trial.codes, 300) / 100)
+    rows[-1, 1:] = 1, best, second, 10 * (trial.remoteness - 0.2), length
     return rows
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from birddb.arrays import Bools, Floats
 
-_WIDTH_PER_SPREAD = np.array([1.0, 3.0, 1.5])
-_NARROWEST = np.array([150.0, 300.0, 2.0])  # A library from one valley says little of ranges.
-_WIDTH_IF_UNKNOWN = np.array([500.0, 800.0, 4.0])
-LEAST_FACTORS = np.array([0.3, 0.7, 0.7])
-_OUTSIDE_WIDTHS = 2.5
+_WIDTH_PER_SPREAD = np.array([3.0, 3.0, 2.0])
+_NARROWEST = np.array([300.0, 400.0, 3.0])  # A library from one valley says little of ranges.
+_WIDTH_IF_UNKNOWN = np.array([1000.0, 700.0, 5.0])
+_LEAST_FACTORS = np.array([0.25, 0.7, 0.7])
+_OUTSIDE_WIDTHS = 1.5
 
 
 def widths(spreads: Floats) -> Floats:
@@ -28,7 +28,7 @@ def rescored(scores: Floats, gaps: Floats, widths: Floats) -> Floats:
         gaps: (species, 3), NaN where the query or the species lacks the value.
         widths: (3,).
     """
-    factors = LEAST_FACTORS + (1 - LEAST_FACTORS) * np.exp(-0.5 * np.square(gaps / widths))
+    factors = _LEAST_FACTORS + (1 - _LEAST_FACTORS) * np.exp(-0.5 * np.square(gaps / widths))
     known = ~np.isnan(factors)
     # A factor of 1 would favour a species with no metadata. It gets its rivals' average instead,
     # weighted by their scores, which leaves its share of the total score as it was.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from birddb.audio.decoding import AudioFile
@@ -15,7 +16,7 @@ from birddb.parallel import batches, ordered_map, reported
 from birddb.results import IngestReport, Progress
 from birddb.sources.record import Reading
 from birddb.workflows.bucketing import append_missing
-from birddb.workflows.opened import open_indexes, unusable
+from birddb.workflows.opened import Encoded, open_indexes, unusable
 from birddb.workflows.reconciling import Reconciler
 from birddb.workflows.survey import Arrival, survey
 from birddb.workflows.upkeep import keep_up, prepare_for
@@ -32,8 +33,8 @@ def ingest(connection: Connection, found: Reading, progress: Progress) -> Ingest
     arrivals = survey(connection, found.records, report.failures, progress)
     if not arrivals:
         return report
-    prepare_for(connection, [a.path for a in arrivals if not a.audio], progress)
-    run = _Run(connection, report)
+    encoded = prepare_for(connection, [a.path for a in arrivals if not a.audio], progress)
+    run = _Run(connection, report, encoded)
     results = reported(ordered_map(run.decode, arrivals), len(arrivals), "Ingesting", progress)
     for batch in batches(results):
         report.failures += [result for result in batch if isinstance(result, str)]
@@ -44,7 +45,10 @@ def ingest(connection: Connection, found: Reading, progress: Progress) -> Ingest
 
 
 class _Run:
-    def __init__(self, connection: Connection, report: IngestReport) -> None:
+    def __init__(
+        self, connection: Connection, report: IngestReport, encoded: dict[Path, Encoded]
+    ) -> None:
+        self._encoded = encoded
         self._connection = connection
         self._report = report
         self._reconciler = Reconciler(report)
@@ -55,9 +59,12 @@ class _Run:
         """Encode a file that was not recognised, or say why it cannot be. Runs on any thread."""
         if arrival.audio:
             return _Decoded(arrival, {})
-        audio = AudioFile(arrival.record.path)
+        begun = self._encoded.pop(arrival.path, Encoded(AudioFile(arrival.record.path), {}))
+        audio, codes = begun.audio, begun.codes
         try:
-            codes = {index.stored.id: index.encoder.encode(audio) for index in self._indexes}
+            for index in self._indexes:
+                if index.stored.id not in codes:
+                    codes[index.stored.id] = index.encoder.encode(audio)
             return _Decoded(
                 replace(arrival, file_sha256=audio.file_sha256(), audio=audio.facts()), codes
             )

@@ -11,6 +11,7 @@ from birddb.db import indexes
 from birddb.db.database import Connection
 from birddb.db.indexes import StoredIndex
 from birddb.errors import BirddbError
+from birddb.features.descriptors import Descriptors
 from birddb.index import entries
 from birddb.index.entries import Entries
 from birddb.index.prefixes import LearnedPrefix
@@ -28,9 +29,14 @@ class Encoder:
 
     def encode(self, audio: AudioFile | AudioArray) -> Entries:
         """Decode, describe and hash audio, holding only a block of it at a time."""
-        method = self.method
-        described = method.describe(audio.blocks(method.sample_rate_hz), self.fitted)
-        parts = [entries.make(method.encode(rows, self.fitted), times) for rows, times in described]
+        return self.hash(
+            self.method.describe(audio.blocks(self.method.sample_rate_hz), self.fitted)
+        )
+
+    def hash(self, described: Iterable[Descriptors]) -> Entries:
+        """Turn descriptors into codes."""
+        encode = self.method.encode
+        parts = [entries.make(encode(rows, self.fitted), times) for rows, times in described]
         return np.concatenate([self.unpack(b""), *parts])
 
     def unpack(self, blob: bytes) -> Entries:
@@ -48,6 +54,14 @@ class Encoder:
             found["recording"] = recording_id
             rows.append((recording_id, len(found), found.tobytes()))
         indexes.add_codes(connection, self.index_id, rows)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A file that has been read to its end, and its codes by index id."""
+
+    audio: AudioFile
+    codes: dict[int, Entries]
 
 
 @dataclass(frozen=True)

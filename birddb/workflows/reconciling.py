@@ -29,6 +29,10 @@ class Reconciler:
         if first := self._seen.get(arrival.audio.audio_sha256):
             if name_key(first.record.species) == name_key(record.species):
                 self.report.duplicates += 1
+                if first.path != arrival.path:
+                    self.report.notes.append(
+                        f"{record.path}: the same audio as {first.record.path}; kept once."
+                    )
             else:
                 self._conflict(
                     arrival, first.record.path, first.record.species, "Correct one of them"

@@ -18,7 +18,7 @@ from birddb.results import Progress
 from birddb.workflows.bucketing import append_missing, write_generation
 from birddb.workflows.building import build
 from birddb.workflows.crossvalidation import calibrate
-from birddb.workflows.opened import OpenIndex, open_indexes, unusable
+from birddb.workflows.opened import Encoded, OpenIndex, open_indexes, unusable
 from birddb.workflows.originals import encode_again
 
 _GROWTH = 1.5
@@ -28,8 +28,13 @@ _DEAD_SHARE = 0.2
 _EDITED_SHARE = 0.05
 
 
-def prepare_for(connection: Connection, arriving: Sequence[Path], progress: Progress) -> None:
-    """Fit before an ingest if there is no index, or if the files would be encoded twice."""
+def prepare_for(
+    connection: Connection, arriving: Sequence[Path], progress: Progress
+) -> dict[Path, Encoded]:
+    """Fit before an ingest if there is no index, or if the files would be encoded twice.
+
+    Returns the files that have been encoded on the way.
+    """
 
     def due() -> list[tuple[str, dict[str, float]]]:
         stored = indexes.all_indexes(connection)
@@ -41,11 +46,14 @@ def prepare_for(connection: Connection, arriving: Sequence[Path], progress: Prog
             and _refit_is_due(connection, index, len(arriving))
         ]
 
+    encoded: dict[Path, Encoded] = {}
     if due():
         with rebuilding(connection):
             for name, parameters in due():
                 with contextlib.suppress(InputError):  # `keep_up` tries again, and reports it.
-                    build(connection, make_method(name, parameters), progress, expected=arriving)
+                    method = make_method(name, parameters)
+                    encoded |= build(connection, method, progress, expected=arriving)
+    return encoded
 
 
 def keep_up(connection: Connection, progress: Progress, *, may_refit: bool) -> list[str]:

@@ -1,0 +1,61 @@
+"""Bare BirdNET 2.4: decode, resample and run the model on all cores, and nothing else.
+
+python birdnet_bare.py MODEL_DIR TABLE
+"""
+
+import csv
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from ai_edge_litert.interpreter import Interpreter
+
+WEIGHTS = "BirdNET_GLOBAL_6K_V2.4_Model_FP32.tflite"
+LABELS = "BirdNET_GLOBAL_6K_V2.4_Labels.txt"
+RATE_HZ = 48_000
+WINDOW = 3 * RATE_HZ
+
+
+def labels(model_dir):
+    lines = Path(model_dir, LABELS).read_text(encoding="utf-8").splitlines()
+    return [line.split("_")[0] for line in lines]
+
+
+class Model(threading.local):
+    """One single-threaded interpreter for each thread, which is the quickest way to use it."""
+
+    def __init__(self, model_dir):
+        self.interpreter = Interpreter(str(Path(model_dir, WEIGHTS)), num_threads=1)
+        self.interpreter.allocate_tensors()
+        self.input = self.interpreter.get_input_details()[0]["index"]
+        self.output = self.interpreter.get_output_details()[0]["index"]
+
+    def __call__(self, path):
+        """Return each class's highest logit. A last window of under a second is skipped."""
+        samples, rate_hz = soundfile.read(path, dtype="float32", always_2d=True)
+        samples = soxr.resample(samples.mean(axis=1), rate_hz, RATE_HZ)
+        windows = max(1, (len(samples) + WINDOW - RATE_HZ) // WINDOW)
+        padded = np.pad(samples, (0, WINDOW))[: windows * WINDOW]
+        logits = []
+        for window in padded.reshape(windows, 1, WINDOW):
+            self.interpreter.set_tensor(self.input, window)
+            self.interpreter.invoke()
+            logits.append(self.interpreter.get_tensor(self.output)[0])
+        return np.max(logits, axis=0)
+
+
+def main(model_dir, table):
+    with open(table, encoding="utf-8", newline="") as file:
+        paths = [Path(table).parent / row["file"] for row in csv.DictReader(file)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for path, logits in zip(paths, pool.map(Model(model_dir), paths), strict=True):
+            print(path, logits.argmax())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

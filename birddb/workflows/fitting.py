@@ -1,0 +1,60 @@
+"""Fitting a method to a sample of audio files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from birddb.arrays import Fitted
+from birddb.audio.decoding import AudioFile
+from birddb.errors import InputError
+from birddb.features.descriptors import Descriptors
+from birddb.methods.base import Method
+from birddb.parallel import ordered_map, reported
+from birddb.results import Progress
+
+_SAMPLE_FILES = 200
+_SAMPLE_DESCRIPTORS = 16_000
+
+
+class Described(NamedTuple):
+    """A file and all of its descriptors."""
+
+    audio: AudioFile
+    parts: list[Descriptors]
+
+
+def fit_to_files(
+    method: Method, paths: Sequence[Path], progress: Progress
+) -> tuple[Fitted, dict[Path, Described]]:
+    """Fit to an even sample of descriptors from a random sample of the files.
+
+    Also returns the files that were short enough to be read whole, to save decoding them again.
+    """
+    rng = np.random.default_rng(0)
+    chosen = [paths[at] for at in np.sort(rng.permutation(len(paths))[:_SAMPLE_FILES])]
+    share = _SAMPLE_DESCRIPTORS // max(len(chosen), 10)
+    prepared = method.prepare()
+    read_whole = {}
+
+    def sample(path: Path) -> Descriptors | None:
+        audio = AudioFile(path)
+        parts: list[Descriptors] = []
+        try:
+            for part in method.describe(audio.blocks(method.sample_rate_hz), prepared):
+                parts.append(part)
+                if sum(len(times) for _, times in parts) >= 4 * share:
+                    break
+            else:
+                read_whole[path] = Described(audio, parts)
+        except InputError:
+            return None  # It is reported when its turn comes to be encoded.
+        if not parts:
+            return None
+        vectors, times_s = (np.concatenate(column) for column in zip(*parts, strict=True))
+        kept = np.linspace(0, len(vectors) - 1, min(share, len(vectors))).astype(int)
+        return Descriptors(vectors[kept], times_s[kept])
+
+    samples = reported(ordered_map(sample, chosen), len(chosen), "Fitting the index", progress)
+    return {**prepared, **method.fit([part for part in samples if part], rng)}, read_whole
