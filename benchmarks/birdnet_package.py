@@ -1,4 +1,4 @@
-"""One file through BirdNET's makers' own package, with its quickest settings for that job.
+"""One file through BirdNET's makers' own package.
 
 python birdnet_package.py MODEL_DIR FILE
 """
@@ -19,4 +19,4 @@ if __name__ == "__main__":
         library="litert",
         check_validity=False,
     )
-    print(model.predict(file, n_workers=1).to_structured_array())
+    print(model.predict(file).to_structured_array())

@@ -55,9 +55,12 @@ def context_from(
 
     def parsed(option: str, text: str | None, parse: Callable[[str], Value | None]) -> Value | None:
         try:
-            return None if text is None else parse(text)
+            value = parse(text) if text else None
         except ValueError as cause:
             raise UsageError(f"{option} '{text}' {cause}.") from None
+        if text and value is None:
+            raise UsageError(f"{option} '{text}' gives no value. Leave it out if it is unknown.")
+        return value
 
     day, clock = values.split_timestamp(date or "")
     moment: dt.time | None = parsed("--time", time or clock, values.parse_time)

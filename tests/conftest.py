@@ -1,0 +1,156 @@
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psycopg
+import pytest
+import soundfile
+from hypothesis import settings
+
+import birddb
+from birddb.demo import write_collection
+from birddb.demo.songs import RATE_HZ, VOICES, sing
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+KNOWN = VOICES[:7]
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_library(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("BIRDDB_URL", raising=False)
+        patch.delenv("BIRDDB_ROOTS", raising=False)
+        patch.setenv("BIRDDB_HOME", str(tmp_path_factory.mktemp("default-home")))
+        yield
+        birddb.Library().stop()
+
+
+class Server:
+    """An embedded server that hands out databases, each a copy of a template."""
+
+    def __init__(self, home):
+        self.library = birddb.Library(home=home)
+        self._url = self.library.url()
+
+    def database(self, template="template0"):
+        name = f"test_{next(_numbers)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return name
+
+    def url(self, name):
+        return self._url.replace("/postgres?", f"/{name}?")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    started = Server(tmp_path_factory.mktemp("server"))
+    yield started
+    started.library.stop()
+
+
+@pytest.fixture(scope="session")
+def collection(tmp_path_factory):
+    """Six synthetic recordings of each of seven species, and queries of one species more."""
+    folder = tmp_path_factory.mktemp("collection")
+    write_collection(folder / "reference.csv", KNOWN, each=6, seed=1)
+    write_collection(folder / "queries.csv", VOICES, each=2, seed=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def _templates(server, collection):
+    empty, stocked = server.database(), server.database()
+    birddb.Library(server.url(empty)).upgrade()
+    birddb.Library(server.url(stocked)).ingest(collection / "reference.csv")
+    return {"empty": empty, "stocked": stocked}
+
+
+@pytest.fixture
+def bare_url(server):
+    """A database with nothing in it."""
+    return server.url(server.database())
+
+
+@pytest.fixture
+def library(server, _templates):
+    """An empty library."""
+    return birddb.Library(server.url(server.database(_templates["empty"])))
+
+
+@pytest.fixture
+def stocked(server, _templates):
+    """A library of the collection's references."""
+    return birddb.Library(server.url(server.database(_templates["stocked"])))
+
+
+@pytest.fixture
+def song(tmp_path):
+    """Write a synthetic song that no other call repeats."""
+
+    def write(name, voice=0, duration_s=3):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        samples = sing(VOICES[voice], np.random.default_rng(next(seeds)), duration_s=duration_s)
+        soundfile.write(os.fsencode(path), samples, RATE_HZ)
+        return path
+
+    seeds = itertools.count(1000)
+    return write
+
+
+@pytest.fixture
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "corpus").is_dir():
+        pytest.skip("the real recordings in ../shared are not here")
+    return folder
+
+
+def sql(library_or_url, statement, *parameters):
+    url = library_or_url if isinstance(library_or_url, str) else library_or_url.url()
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement, parameters or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "birddb", *map(str, arguments)]
+
+
+def run(*arguments, env=None, cwd=None):
+    done = subprocess.run(
+        command(*arguments),
+        env=os.environ | {key: str(value) for key, value in (env or {}).items()},
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=240,
+    )
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def best(library, audio, **options):
+    return library.identify(audio, **options).candidates[0].scientific_name
+
+
+def assert_buckets_hold_each_code_once(library):
+    ((bits,),) = sql(library, "SELECT (parameters->'bits')::int FROM birddb.indexes")
+    size = bits // 8 + 8
+    live = {recording.id for recording in library.recordings()}
+
+    def entries(table):
+        blob = b"".join(row[0] for row in sql(library, f"SELECT entries FROM birddb.{table}"))
+        found = (blob[at : at + size] for at in range(0, len(blob), size))
+        return sorted(e for e in found if int.from_bytes(e[-8:-4], "little") in live)
+
+    assert entries("buckets") == entries("codes") != []
+    assert library.indexes()[0].behind == 0

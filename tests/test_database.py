@@ -1,0 +1,177 @@
+import glob
+import os
+import pwd
+import socket
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from conftest import ROOT, best, run, sql
+
+import birddb
+from birddb import BirddbError, UsageError
+from birddb.db import schema, shipped
+from birddb.db.address import parse_url, public_url
+from birddb.db.database import Database
+from birddb.db.migrate import engine_for, migrate
+
+
+def test_the_migrations_build_the_declared_schema(library):
+    with engine_for(Database(library.url()).open).connect() as connection:
+        options = {
+            "include_schemas": True,
+            "version_table": schema.VERSION_TABLE,
+            "version_table_schema": schema.SCHEMA,
+        }
+        assert (
+            compare_metadata(MigrationContext.configure(connection, opts=options), schema.metadata)
+            == []
+        )
+
+
+def test_the_quick_list_of_versions_is_alembics():
+    scripts = ScriptDirectory.from_config(Config(toml_file=ROOT / "pyproject.toml"))
+    assert shipped.schema_versions() == [step.revision for step in scripts.walk_revisions()][::-1]
+
+
+def test_every_named_query_is_used():
+    source = "".join(path.read_text() for path in (ROOT / "birddb/db").glob("*.py"))
+    assert [name for name in shipped._queries() if f'"{name}"' not in source] == []
+
+
+def test_an_empty_database_is_set_up_once_beside_other_tables(bare_url):
+    sql(bare_url, "CREATE TABLE public.recordings AS SELECT 1 AS mine")
+    sql(bare_url, "CREATE TABLE public.alembic_version AS SELECT 'theirs' AS version_num")
+    with ThreadPoolExecutor(3) as pool:
+        assert (
+            list(pool.map(lambda _: birddb.Library(bare_url).status().recordings, "abc")) == [0] * 3
+        )
+    assert sql(bare_url, "SELECT * FROM public.recordings, public.alembic_version") == [
+        (1, "theirs")
+    ]
+    assert sql(bare_url, "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'") == [(2,)]
+
+
+def test_someone_elses_schema_of_the_same_name_is_left_alone(bare_url):
+    sql(bare_url, "CREATE SCHEMA birddb CREATE TABLE theirs (id int)")
+    with pytest.raises(BirddbError, match="holds other tables"):
+        birddb.Library(bare_url).status()
+
+
+def test_an_older_schema_is_told_to_upgrade(bare_url):
+    migrate(Database(bare_url).open, "0001")
+    sql(bare_url, "INSERT INTO birddb.species (scientific_name, name_key) VALUES ('Wren', 'wren')")
+    library = birddb.Library(bare_url)
+    with pytest.raises(BirddbError, match="birddb db upgrade"):
+        library.status()
+    assert library.upgrade() == ("0001", shipped.schema_versions()[-1])
+    assert library.recordings("Wren") == []
+
+
+def test_a_newer_schema_is_refused(library):
+    sql(library, "UPDATE birddb.birddb_version SET version_num = '9999'")
+    for call in (library.status, library.upgrade):
+        with pytest.raises(BirddbError, match="newer birddb"):
+            call()
+
+
+def test_the_examples_answer_their_questions(stocked):
+    answers = {path.stem: sql(stocked, path.read_text()) for path in shipped.SQL.glob("examples/*")}
+    assert answers.keys() == {"species_near", "thin_species"}
+    assert {row[0] for row in answers["species_near"]} == {
+        "Synthetica gravis",
+        "Synthetica strepens",
+    }
+    assert answers["thin_species"][0][:3] == ("Synthetica ascendens", 6, 6)
+
+
+@pytest.mark.parametrize(
+    ("url", "public"),
+    [
+        ("postgresql://ann:s%40cret@db.example:6/birds", "postgresql://ann@db.example:6/birds"),
+        (
+            "postgres://db/birds?password=secret&sslmode=require",
+            "postgresql://db/birds?sslmode=require",
+        ),
+        ("postgresql+psycopg://ann:secret@db/birds", "postgresql://ann@db/birds"),
+        ("host='/run/my db' user=a@b password=secret", "postgresql://a%40b@/?host=/run/my%20db"),
+        ("postgresql://db/birds?user=a@b", "postgresql://a%40b@db/birds"),
+        ("postgresql://db:5/birds?user=a@b", "postgresql://a%40b@db:5/birds"),
+    ],
+)
+def test_urls_are_shown_without_their_passwords(url, public):
+    assert public_url(parse_url(url)) == public
+
+
+@pytest.mark.parametrize(
+    "password",
+    ["hunter@hunter", "hunter/hunter", "12/hunter", "hunter%zz", "hun ter/?hunter", "12/?hunter"],
+)
+def test_a_password_that_breaks_the_url_is_not_repeated(password):
+    with pytest.raises(UsageError, match="percent-encoded") as caught:
+        birddb.Library(f"postgresql://ann:{password}@127.0.0.1/birds")
+    assert "hunter" not in str(caught.value)
+
+
+@pytest.fixture(scope="module")
+def system_server():
+    """Debian's PostgreSQL on loopback, with passwords. Gives a function from a role to a URL."""
+    programs = sorted(glob.glob("/usr/lib/postgresql/*/bin"))
+    if not programs:
+        pytest.skip("Debian's postgresql package is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        user = "postgres" if os.geteuid() == 0 else None
+        if user:
+            os.chown(folder, pwd.getpwnam(user).pw_uid, -1)
+
+        def call(program, *arguments):
+            command = [f"{programs[0]}/{program}", "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text("hunter2")
+        Path(folder, "password").chmod(0o644)
+        call(
+            "initdb", "-N", "-E", "UTF8", "-U", "admin", "-A", "scram-sha-256", "--pwfile=password"
+        )
+        call("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k ''")
+        yield (
+            lambda role, password="hunter2": (
+                f"postgresql://{role}:{password}@127.0.0.1:{port}/postgres"
+            )
+        )
+        call("pg_ctl", "stop", "-m", "immediate")
+
+
+def test_debians_server_with_a_role_that_owns_only_its_schema(system_server, collection):
+    admin = system_server("admin")
+    sql(admin, "CREATE ROLE ann LOGIN PASSWORD 'hunter2'")
+    library = birddb.Library(system_server("ann"))
+    with pytest.raises(BirddbError, match="permission denied"):
+        library.status()
+    sql(admin, "CREATE SCHEMA birddb AUTHORIZATION ann")
+    sql(admin, "ALTER ROLE ann SET default_transaction_isolation = 'serializable'")
+
+    assert library.ingest(collection / "reference.csv").added == 42
+    library.remove(1)
+    library.build_index()
+    assert library.evaluate(collection / "queries.csv").map == 1
+    assert "hunter2" not in library.url() + repr(library.status())
+
+    sql(admin, "CREATE ROLE reader LOGIN PASSWORD 'hunter2' IN ROLE pg_read_all_data")
+    reader = birddb.Library(system_server("reader"))
+    assert best(reader, collection / "queries/gravis-1.flac") == "Synthetica gravis"
+
+
+def test_a_wrong_password_is_reported_without_it(system_server):
+    done = run("status", env={"BIRDDB_URL": system_server("admin", "swordfish")})
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "password authentication failed" in done.stderr
+    assert "swordfish" not in done.stderr
