@@ -50,6 +50,24 @@ def test_an_mp3_in_blocks_equals_the_whole_and_prints_nothing(tmp_path, capfd):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("ending", [b"", b"TAG" + bytes(125), None], ids=["plain", "tag", "cut"])
+def test_an_mp3_that_does_not_state_its_length_is_read_whole(tmp_path, ending):
+    loud_then_quiet = np.pad(np.random.default_rng(0).normal(0, 0.2, 44_100), (0, 9 * 44_100))
+    soundfile.write(
+        tmp_path / "a.mp3", loud_then_quiet, 44_100, bitrate_mode="VARIABLE", compression_level=0
+    )
+    whole = (tmp_path / "a.mp3").read_bytes()
+    frames = whole[whole.index(b"\xff\xfb", whole.index(b"Xing")) :]
+    (tmp_path / "a.mp3").write_bytes(frames[:-50] if ending is None else frames + ending)
+    assert soundfile.info(tmp_path / "a.mp3").duration < 5
+    assert AudioFile(tmp_path / "a.mp3").duration_s == pytest.approx(10, abs=0.1)
+
+
+def test_a_real_download_with_no_stated_length(shared):
+    audio = AudioFile(shared / "inputs/xeno-canto/downloads/american_kestrel.mp3")
+    assert audio.duration_s == pytest.approx(18.55, abs=0.01)
+
+
 def test_channels_in_opposite_phase_do_not_cancel():
     stereo = np.stack([tone(24_000), -tone(24_000)], axis=1)
     np.testing.assert_allclose(decoded(AudioArray(stereo, 24_000)), tone(24_000), atol=1e-6)

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import json
@@ -137,9 +138,9 @@ def test_a_terminal_gets_a_progress_bar_on_stderr(library, collection):
     ) as process:
         os.close(other_end)
         drawn = b""
-        with pytest.raises((OSError, StopIteration)):  # noqa: PT012
-            while True:
-                drawn += next(filter(None, [os.read(terminal, 4096)]))
+        with contextlib.suppress(OSError):  # How Linux says that the other end has closed.
+            while more := os.read(terminal, 4096):
+                drawn += more
         assert process.stdout.read() == b"Added 42 recordings.\n"
     os.close(terminal)
     assert b"/42" in drawn

@@ -14,6 +14,7 @@ import soxr
 from numpy.typing import ArrayLike
 
 from birddb.arrays import Floats
+from birddb.audio import mp3
 from birddb.errors import InputError, UsageError
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 2_000, 1_536_000
@@ -78,7 +79,12 @@ class AudioFile:
         try:
             # Opened here first, because libsndfile gives no cause for a system error.
             self.path.open("rb").close()
-            with _ForwardFile(os.fsencode(self.path)) as sound:
+            with contextlib.ExitStack() as stack:
+                sound = stack.enter_context(_ForwardFile(os.fsencode(self.path)))
+                if sound.format == "MP3" and not mp3.states_length(self.path):
+                    sound = stack.enter_context(
+                        _ForwardFile(stack.enter_context(mp3.Overstated(self.path)))
+                    )
                 if not LOWEST_RATE_HZ <= sound.samplerate <= HIGHEST_RATE_HZ:
                     raise InputError(f"{self.path}: {_wrong_rate(sound.samplerate)}")
                 yield sound
