@@ -84,11 +84,16 @@ def test_a_small_library_withholds_confidence(library, song):
     ("one", "other", "near_one", "near_other"),
     [
         ({"latitude": 0, "longitude": 0}, {"latitude": 40, "longitude": 60}, None, None),
-        ({"latitude": 5, "longitude": 179.9}, {"latitude": 5, "longitude": -150}, {"latitude": 5, "longitude": -179.9}, None),
+        (
+            {"latitude": 5, "longitude": 179.9},
+            {"latitude": 5, "longitude": -150},
+            {"latitude": 5, "longitude": -179.9},
+            None,
+        ),
         ({"elevation_m": 0}, {"elevation_m": 3_000}, None, None),
         ({"time": dt.time(23, 30)}, {"time": dt.time(10)}, {"time": dt.time(0, 30)}, None),
     ],
-)  # fmt: skip
+)
 def test_context_decides_between_species_that_sound_alike(
     library, tmp_path, one, other, near_one, near_other
 ):

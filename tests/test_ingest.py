@@ -29,9 +29,9 @@ def index_id(library):
 
 
 def test_a_table_is_stored_for_analysts(library, song, tmp_path):
-    path = song("audio/a.wav")
-    header = "file,scientific_name,common_name,background_species,lat,lon,elevation,date,time,recordist,site"
-    row = "audio/a.wav,Turdus merula,Blackbird,Parus major;turdus merula,0,0,0,2020-05-03,6:05,O'Neil,X"
+    path = song("a.wav")
+    header = "file,species,common_name,also,lat,lon,elevation,date,time,recordist,site"
+    row = "a.wav,Turdus merula,Blackbird,Parus major;turdus merula,0,0,0,2020-05-03,6:05,O'Neil,X"
     assert library.ingest(table(tmp_path, row, header=header)).added == 1
     assert sql(
         library,
@@ -39,8 +39,21 @@ def test_a_table_is_stored_for_analysts(library, song, tmp_path):
         " elevation_m, recorded_on, local_time, recordist, duration_s, original->>'site'"
         " FROM birddb.recordings_view",
     ) == [
-        (str(path), "Turdus merula", "Blackbird", ["Parus major"], 0, 0, 0, dt.date(2020, 5, 3), dt.time(6, 5), "O'Neil", 3, "X")
-    ]  # fmt: skip
+        (
+            str(path),
+            "Turdus merula",
+            "Blackbird",
+            ["Parus major"],
+            0,
+            0,
+            0,
+            dt.date(2020, 5, 3),
+            dt.time(6, 5),
+            "O'Neil",
+            3,
+            "X",
+        )
+    ]
     assert [c.scientific_name for c in library.identify(path).candidates] == ["Turdus merula"]
 
 

@@ -49,20 +49,28 @@ SAVED = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "old mac": CLEAN.replace("\n", "\r"),
-    "continental": CLEAN.replace(",", ";").replace(".125", ",125").replace("3.5", "3,5").replace("1200", "1.200").replace("6.25", "6,25"),
+    "continental": CLEAN.replace(",", ";")
+    .replace(".125", ",125")
+    .replace("3.5", "3,5")
+    .replace("1200", "1.200")
+    .replace("6.25", "6,25"),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "title": 'Survey of "Species", 2021\nDate,today\n\n' + CLEAN,
     "empty rows": f"\n{HEADER}\n,,,,\n{FIRST}\n   \n{SECOND}\n\n,,\n",
     "joined": f"{HEADER}\n{FIRST}\n{HEADER}\n{SECOND}",
     "spaces": CLEAN.replace(",", " , ").replace("s m", "s\u00a0m"),
-    "headings": CLEAN.replace(HEADER, "Filename,Scientific Name,Also,LAT,Lng,Altitude (m),Date,Time,Author"),
+    "headings": CLEAN.replace(
+        HEADER, "Filename,Scientific Name,Also,LAT,Lng,Altitude (m),Date,Time,Author"
+    ),
     "day first": CLEAN.replace("2020-05-03", "03/05/2020").replace("2021-11-23", "23/11/2021"),
     "month first": CLEAN.replace("2020-05-03", "5/3/2020").replace("2021-11-23", "11/23/2021"),
-    "timestamps": CLEAN.replace("date,time", "date").replace("03,06", "03T06").replace("23,18", "23 18"),
+    "timestamps": CLEAN.replace("date,time", "date")
+    .replace("03,06", "03T06")
+    .replace("23,18", "23 18"),
     "backslashes": CLEAN.replace("sub/", "sub\\"),
     "decomposed": CLEAN.replace("é", "e\u0301"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("how", SAVED)
