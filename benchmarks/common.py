@@ -3,9 +3,15 @@
 import argparse
 import contextlib
 import csv
+import os
 import platform
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
+
+import numpy as np
 
 import birddb
 from birddb.parallel import cores
@@ -33,6 +39,53 @@ def throwaway_home():
             yield Path(home)
         finally:
             birddb.Library(home=home).stop()
+
+
+def timed(function, *arguments, **options):
+    """Return a call's result and its seconds."""
+    start = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - start
+
+
+def run(*command, home=None):
+    """Run Python, and return the process's seconds and its peak memory in MiB."""
+    environment = {key: value for key, value in os.environ.items() if key != "BIRDDB_URL"}
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *map(str, command)],
+        env=environment | {"BIRDDB_HOME": str(home or "")},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    ) as process:
+        messages = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, messages.decode()
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def bare_birdnet_s(model_dir, table):
+    return run(Path(__file__).parent / "birdnet_bare.py", model_dir, table)[0]
+
+
+def recall_of(ids, codes, queries, kth):
+    """The share of the results that are no further than the true k-th neighbour."""
+    distances = np.bitwise_count(codes.view("u8")[ids] ^ queries.view("u8")[:, None]).sum(axis=2)
+    ordered = np.sort(ids, axis=1)
+    assert not ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any()
+    return float(((distances <= kth[:, None]) & (ids >= 0)).mean())
+
+
+def rows_of(stored, found):
+    """Turn neighbours' recordings and times into rows of the stored codes."""
+    recordings = np.vstack([part.recordings for part in found]).astype(np.int64)
+    keys = recordings << 32 | np.vstack([part.times_ms for part in found])
+    rows = np.searchsorted(stored["recording"].astype(np.int64) << 32 | stored["time_ms"], keys)
+    return np.where(recordings >= 0, rows, -1)
+
+
+def all_codes(connection, search):
+    ids = np.flatnonzero(search.census.species_of >= 0).tolist()
+    return search.index.encoder.stored_codes(connection, ids)
 
 
 def print_machine():

@@ -1,40 +1,28 @@
 """Whole processes against BirdNET 2.4 on the same cores: ingest, many files, and one file."""
 
 import compileall
-import os
 import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import soundfile
-from common import audio_of, parser, print_machine, print_target, throwaway_home
+from common import (
+    audio_of,
+    bare_birdnet_s,
+    parser,
+    print_machine,
+    print_target,
+    run,
+    throwaway_home,
+)
 
 import birddb
 
 HERE = Path(__file__).parent
 
 
-def run(*command, home=None):
-    """Return a process's seconds and its peak memory in MiB."""
-    environment = {key: value for key, value in os.environ.items() if key != "BIRDDB_URL"}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *map(str, command)],
-        env=environment | {"BIRDDB_HOME": str(home or "")},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    ) as process:
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, messages.decode()
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def compare(what, table, ours_s, model_dir):
     audio_s = sum(soundfile.info(path).duration for path in audio_of(table))
-    theirs_s, _ = run(HERE / "birdnet_bare.py", model_dir, table)
+    theirs_s = bare_birdnet_s(model_dir, table)
     measured = (
         f"{theirs_s / ours_s:.1f} times bare BirdNET; {ours_s:.1f} s against {theirs_s:.1f} s for"
         f" {audio_s / 3600:.1f} h, {audio_s / ours_s:.0f} times real time"

@@ -4,11 +4,19 @@ Both sides have their index in memory, and are timed from query codes to neighbo
 the share of the k results that are no further than the true k-th neighbour, so ties count for both.
 """
 
-import time
-
 import faiss
 import numpy as np
-from common import audio_of, parser, print_machine, print_target, throwaway_home
+from common import (
+    all_codes,
+    audio_of,
+    parser,
+    print_machine,
+    print_target,
+    recall_of,
+    rows_of,
+    throwaway_home,
+    timed,
+)
 
 import birddb
 from birddb.audio.decoding import AudioFile
@@ -16,25 +24,13 @@ from birddb.db import indexes
 from birddb.db.database import Database
 from birddb.index.cache import BucketCache
 from birddb.parallel import ordered_map
-from birddb.workflows.searching import Warm
+from birddb.workflows.warm import Warm
 
 LIST_COUNTS = (128, 256, 512, 1024, 2048)
 
 
 def best_time(function, repeats=5):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def recall_of(ids, codes, queries, kth):
-    distances = np.bitwise_count(codes.view("u8")[ids] ^ queries.view("u8")[:, None]).sum(axis=2)
-    ordered = np.sort(ids, axis=1)
-    assert not ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any()
-    return float(((distances <= kth[:, None]) & (ids >= 0)).mean())
+    return min(timed(function)[1] for _ in range(repeats))
 
 
 def measure_birddb(home, query_files):
@@ -42,9 +38,7 @@ def measure_birddb(home, query_files):
     with Database(home=home).snapshot() as connection:
         searchable = Warm().searchable(connection, None)
         index, k = searchable.index, searchable.method.neighbours
-        stored = index.encoder.stored_codes(
-            connection, indexes.code_counts(connection, index.stored.id)
-        )
+        stored = all_codes(connection, searchable)
         encoded = ordered_map(index.encoder.encode, map(AudioFile, query_files))
         files = [np.ascontiguousarray(found["code"]) for found in encoded if len(found)]
         cache = BucketCache(
@@ -60,11 +54,7 @@ def measure_birddb(home, query_files):
 
         found = search()
         seconds = best_time(search)
-    recordings = np.vstack([part.recordings for part in found]).astype(np.int64)
-    keys = recordings << 32 | np.vstack([part.times_ms for part in found])
-    rows = np.searchsorted(stored["recording"].astype(np.int64) << 32 | stored["time_ms"], keys)
-    ids = np.where(recordings >= 0, rows, -1)
-    return np.ascontiguousarray(stored["code"]), np.vstack(files), seconds, ids
+    return np.ascontiguousarray(stored["code"]), np.vstack(files), seconds, rows_of(stored, found)
 
 
 def best_faiss(codes, queries, k, kth, recall):

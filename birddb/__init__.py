@@ -12,8 +12,10 @@ from birddb.results import (
     IndexStatus,
     IngestReport,
     Recording,
+    SpeciesPruning,
     SpeciesScore,
     Status,
+    Suspect,
 )
 
 if TYPE_CHECKING:
@@ -41,7 +43,9 @@ __all__ = [
     "InputError",
     "Library",
     "Recording",
+    "SpeciesPruning",
     "SpeciesScore",
     "Status",
+    "Suspect",
     "UsageError",
 ]

@@ -5,6 +5,7 @@ import math
 import re
 import zoneinfo
 from dataclasses import dataclass
+from numbers import Real
 
 from birddb.errors import UsageError
 
@@ -32,6 +33,9 @@ class Context:
     timezone: dt.tzinfo | str | None = None
 
     def __post_init__(self) -> None:
+        for name, kind in {**dict.fromkeys(LIMITS, Real), "date": dt.date, "time": dt.time}.items():
+            if not isinstance(getattr(self, name), kind | None):
+                raise UsageError(f"The {name} must be a {kind.__module__}.{kind.__name__}.")
         if (self.latitude is None) != (self.longitude is None):
             raise UsageError("Give both latitude and longitude, or neither.")
         for name, (least, most) in LIMITS.items():

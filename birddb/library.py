@@ -12,7 +12,7 @@ from birddb.audio.decoding import AudioArray, AudioFile
 from birddb.audio.folders import expand_folders
 from birddb.context import Context
 from birddb.db import indexes, recordings
-from birddb.db.database import Database, rebuilding, writing
+from birddb.db.database import Database, reading, rebuilding, writing
 from birddb.errors import BirddbError, InputError, UsageError
 from birddb.methods import make_method
 from birddb.names import species_name, tidy
@@ -24,18 +24,21 @@ from birddb.results import (
     IngestReport,
     Progress,
     Recording,
+    SpeciesPruning,
     Status,
+    Suspect,
 )
 from birddb.sources import read_sources
-from birddb.sources.record import metadata_of
-from birddb.workflows import curation
+from birddb.sources.record import Metadata
+from birddb.workflows import curation, pruning
+from birddb.workflows.auditing import audit
 from birddb.workflows.building import build
 from birddb.workflows.curation import Selector
 from birddb.workflows.evaluate import Evaluator
 from birddb.workflows.identify import Identifier
 from birddb.workflows.ingest import ingest
-from birddb.workflows.searching import Warm
 from birddb.workflows.upkeep import keep_up
+from birddb.workflows.warm import NOTHING_TO_SEARCH, Warm, open_hashed
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -86,10 +89,9 @@ class Library:
         """
         if common_name and not species:
             raise UsageError("A common name needs a species to belong to.")
-        stated = metadata_of(context or Context())
-        if recordist:
-            stated["recordist"] = tidy(recordist)
-        found = read_sources(map(Path, sources), None if species is None else species_name(species))
+        stated = Metadata(recordist=tidy(recordist)) if recordist else Metadata()
+        label = None if species is None else species_name(species)
+        found = read_sources(map(Path, sources), label, context)
         found.records = [
             replace(
                 record,
@@ -177,7 +179,7 @@ class Library:
         with self._database.snapshot() as connection:
             searchable = self._warm.searchable(connection, method)
             if searchable is None:
-                raise BirddbError("The library is empty. Add recordings with `birddb ingest`.")
+                raise BirddbError(NOTHING_TO_SEARCH)
             evaluator = Evaluator(connection, searchable, use_context=use_context)
             if table is None:
                 return evaluator.of_library(self._progress)
@@ -234,11 +236,48 @@ class Library:
             keep_up(connection, self._progress, may_refit=False)
         return next(index for index in self.indexes() if index.method == name)
 
-    def drop_index(self, method: str) -> None:
-        """Delete a method's index. The recordings stay, but a new one needs their audio."""
+    def drop_index(self, method: str, *, force: bool = False) -> None:
+        """Delete a method's index. The recordings stay, but a new one needs their audio.
+
+        Raises:
+            InputError: Some of that audio has gone, and `force` is not set.
+        """
         with self._database.connect() as connection, rebuilding(connection), writing(connection):
             if not indexes.drop(connection, method):
                 raise UsageError(f"There is no {method} index. `birddb index list` shows them.")
+            if not force and curation.listing(
+                connection, species=None, removed=False, missing=True
+            ):
+                raise InputError(
+                    f"The {method} index is kept: it could not be built again, as the audio that"
+                    " `birddb list --missing` shows has gone. --force drops it even so."
+                )
+
+    def prune(self, method: str | None = None, *, undo: bool = False) -> list[SpeciesPruning]:
+        """Stop searching the codes whose neighbours all have other labels, or undo that.
+
+        Later ingests, relabels and removals keep the pruning up to date.
+        """
+        with self._database.connect() as connection:
+            with reading(connection):
+                name = open_hashed(connection, method).name
+            with rebuilding(connection):
+                if undo:
+                    pruning.undo(connection, name)
+                else:
+                    pruning.prune(connection, name, self._progress, only_stale=False)
+            keep_up(connection, self._progress, may_refit=False)
+            with reading(connection):
+                return pruning.summary(connection, name)
+
+    def audit(self, method: str | None = None, *, everything: bool = False) -> list[Suspect]:
+        """List the references that are probably mislabelled or repeated, the likeliest first.
+
+        With `everything`, the list goes on through the rest of the library.
+        """
+        with self._database.snapshot() as connection:
+            search = open_hashed(connection, method)
+            return audit(connection, search, self._progress, everything=everything)
 
     def url(self) -> str:
         """Return the database's URL, without any password, once it is up and set up."""

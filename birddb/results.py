@@ -91,6 +91,7 @@ class IngestReport:
     unchanged: int = 0
     duplicates: int = 0
     still_removed: int = 0
+    relabelled: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -123,6 +124,7 @@ class Evaluation:
     grouped_by: str | None
     map: float | None
     map_with_background: float | None
+    map_top5: float | None
     top1: float | None
     top5: float | None
     queries: int
@@ -135,6 +137,37 @@ class Evaluation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpeciesPruning:
+    """How many of a species' codes are pruned, and how many of its recordings lose none."""
+
+    scientific_name: str
+    recordings: int
+    kept_whole: int
+    codes: int
+    pruned: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspect:
+    """A reference that may be mislabelled or repeated.
+
+    Attributes:
+        suspicion: From 0 to 1. It orders the list, and is not a probability.
+        resembles: The other species that it sounds most like, or that of the recording it repeats.
+        like_recording_id: The recording that it repeats, or that is most like it in that species.
+    """
+
+    recording_id: int
+    path: str
+    scientific_name: str
+    problem: Literal["mislabelled", "duplicate"]
+    suspicion: float
+    resembles: str
+    like_recording_id: int
+    like_recording: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class IndexStatus:
     """One method's index. `behind` counts the recordings that it lacks."""
 
@@ -143,10 +176,12 @@ class IndexStatus:
     recordings: int
     behind: int
     codes: int
+    pruned_codes: int
     buckets: int
+    size_bytes: int
     fitted_for: int
     calibrated: bool
-    parameters: dict[str, float]
+    parameters: dict[str, float | str]
 
 
 @dataclass(frozen=True, kw_only=True)

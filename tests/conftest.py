@@ -142,15 +142,23 @@ def best(library, audio, **options):
     return library.identify(audio, **options).candidates[0].scientific_name
 
 
-def assert_buckets_hold_each_code_once(library):
-    ((bits,),) = sql(library, "SELECT (parameters->'bits')::int FROM birddb.indexes")
+def assert_buckets_hold_each_code_once(library, method="texture"):
+    ((index_id, bits),) = sql(
+        library,
+        "SELECT id, (parameters->'bits')::int FROM birddb.indexes WHERE method = %s",
+        method,
+    )
     size = bits // 8 + 8
     live = {recording.id for recording in library.recordings()}
 
     def entries(table):
-        blob = b"".join(row[0] for row in sql(library, f"SELECT entries FROM birddb.{table}"))
+        rows = sql(library, f"SELECT entries FROM birddb.{table} WHERE index_id = {index_id}")
+        blob = b"".join(row[0] for row in rows)
         found = (blob[at : at + size] for at in range(0, len(blob), size))
-        return sorted(e for e in found if int.from_bytes(e[-8:-4], "little") in live)
+        return [e for e in found if int.from_bytes(e[-8:-4], "little") in live]
 
-    assert entries("buckets") == entries("codes") != []
-    assert library.indexes()[0].behind == 0
+    (status,) = (index for index in library.indexes() if index.method == method)
+    bucketed, stored = entries("buckets"), entries("codes")
+    assert set(bucketed) <= set(stored)
+    assert len(set(bucketed)) == len(bucketed) == len(stored) - status.pruned_codes > 0
+    assert status.behind == 0

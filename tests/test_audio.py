@@ -63,6 +63,15 @@ def test_an_mp3_that_does_not_state_its_length_is_read_whole(tmp_path, ending):
     assert AudioFile(tmp_path / "a.mp3").duration_s == pytest.approx(10, abs=0.1)
 
 
+@pytest.mark.parametrize("stated", [0, 1_000, 48_000, 2**32 - 1])
+def test_a_wav_is_read_whole_whatever_size_its_header_states(tmp_path, stated):
+    soundfile.write(tmp_path / "a.wav", tone(24_000), 24_000)
+    whole = (tmp_path / "a.wav").read_bytes()
+    after = b"LIST\x04\0\0\0INFO" if stated == 48_000 else b""
+    (tmp_path / "b.wav").write_bytes(whole[:40] + stated.to_bytes(4, "little") + whole[44:] + after)
+    assert AudioFile(tmp_path / "b.wav").facts() == AudioFile(tmp_path / "a.wav").facts()
+
+
 def test_a_real_download_with_no_stated_length(shared):
     audio = AudioFile(shared / "inputs/xeno-canto/downloads/american_kestrel.mp3")
     assert audio.duration_s == pytest.approx(18.55, abs=0.01)
@@ -106,7 +115,12 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, make, cause):
 def test_arrays_may_have_either_layout_and_be_integers():
     mono = tone(48_000)
     wanted = decoded(AudioArray(mono, 48_000))
-    for samples in (np.stack([mono, mono]), np.stack([mono, mono]).T, np.int16(mono * 32_768)):
+    for samples in (
+        np.stack([mono, mono]),
+        np.stack([mono, mono]).T,
+        np.int16(mono * 32_768),
+        np.int64(mono * 32_768),
+    ):
         np.testing.assert_allclose(decoded(AudioArray(samples, 48_000)), wanted, atol=1e-4)
 
 

@@ -112,6 +112,7 @@ def test_users_text_stays_text(cli, stocked, song):
         (["identify", "a.wav", "--method", "magic"], "Choose from: texture"),
         (["identify", "a.wav", "--top", "0"], "--top"),
         (["ingest", "a.wav", "--species", " "], "empty"),
+        (["status", "postgresql://ann:hunter@127.0.0.1/b"], "error: A database URL goes after"),
         (["db", "stop"], "not the embedded server"),
     ],
 )

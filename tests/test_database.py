@@ -111,7 +111,15 @@ def test_urls_are_shown_without_their_passwords(url, public):
 
 @pytest.mark.parametrize(
     "password",
-    ["hunter@hunter", "hunter/hunter", "12/hunter", "hunter%zz", "hun ter/?hunter", "12/?hunter"],
+    [
+        "hunter@hunter",
+        "P@hunter/hunter",
+        "hunter/hunter",
+        "12/hunter",
+        "hunter%zz",
+        "hun ter/?hunter",
+        "12/?hunter",
+    ],
 )
 def test_a_password_that_breaks_the_url_is_not_repeated(password):
     with pytest.raises(UsageError, match="percent-encoded") as caught:

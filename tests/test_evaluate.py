@@ -6,7 +6,8 @@ from conftest import sql
 
 from birddb import BirddbError, Context, SpeciesScore
 from birddb.db.database import Database
-from birddb.workflows.crossvalidation import Groups
+from birddb.workflows.crossvalidation import CrossValidation
+from birddb.workflows.warm import Warm
 
 
 def test_queries_of_a_species_that_the_library_lacks_are_counted_apart(stocked, collection):
@@ -37,8 +38,9 @@ def test_the_figures_follow_from_the_ranks(library, song, tmp_path):
     assert "gone.wav" in result.failures[0]
 
 
-def test_meaningless_labels_score_no_better_than_chance(library, song, tmp_path):
-    """Each file's own codes and own place would give its label away, if either were used."""
+@pytest.mark.parametrize("method", ["texture", "pruned", "forest"])
+def test_meaningless_labels_score_no_better_than_chance(library, song, tmp_path, method):
+    """Each file's own codes, place, or part in pruning or training would give its label away."""
     rng = np.random.default_rng(0)
     with (tmp_path / "t.csv").open("w", newline="") as file:
         rows = csv.writer(file)
@@ -47,7 +49,13 @@ def test_meaningless_labels_score_no_better_than_chance(library, song, tmp_path)
             place = rng.uniform(-60, 60), rng.uniform(-180, 180)
             rows.writerow([song(f"{number}.wav", rng.integers(8)), f"Label {number % 8}", *place])
     library.ingest(tmp_path / "t.csv")
-    for result in (library.evaluate(), library.evaluate(tmp_path / "t.csv")):
+    if method == "pruned":
+        method = library.build_index(parameters={"neighbours": 20}).method
+        assert sum(row.pruned for row in library.prune()) > 100
+    elif method == "forest":
+        library.build_index(method, {"trees": 25})
+    for table in (None, tmp_path / "t.csv"):
+        result = library.evaluate(table, method=method)
         assert result.queries == 48
         assert result.top1 < 0.3
 
@@ -77,7 +85,7 @@ def test_with_one_recordist_sites_are_held_out_instead(library, song):
 def test_a_held_out_recording_does_not_set_the_priors_widths(stocked):
     def widths():
         with Database(stocked.url()).snapshot() as connection:
-            groups = Groups(connection)
+            groups = CrossValidation(connection, Warm().searchable(connection, None))
             return groups.widths(1)[0], groups.widths(2)[0]
 
     before = widths()

@@ -122,6 +122,43 @@ def test_moving_a_file_to_another_species_folder_corrects_it(library, song, tmp_
     assert labels(library) == {"a.wav": "Robin", "b.wav": "Robin"}
 
 
+def test_ingesting_one_species_folder_does_not_relabel_it_by_year(library, song, tmp_path):
+    song("birds/Wren/2024/a.wav")
+    library.ingest(tmp_path / "birds")
+    assert "conflict" in library.ingest(tmp_path / "birds/Wren").failures[0]
+    assert labels(library) == {"a.wav": "Wren"}
+
+
+def test_a_common_name_means_its_species_and_never_replaces_it(library, song, tmp_path):
+    library.ingest(song("a.wav"), species="Cuculus canorus", common_name="Cuckoo")
+    library.ingest(song("b.wav"), species="Parus major")
+    song("c.wav")
+    rows = "a.wav,Cuckoo", "b.wav,Great Tit", "c.wav,CUCKOO"
+    (failure,) = library.ingest(table(tmp_path, *rows, header="file,common_name")).failures
+    assert "b.wav: conflict" in failure
+    assert list(labels(library).values()) == ["Cuculus canorus", "Parus major", "Cuculus canorus"]
+    assert library.relabel(np.int64(2), species="cuckoo")[0].scientific_name == "Cuculus canorus"
+
+
+def test_a_narrower_table_keeps_the_other_columns(library, song, tmp_path):
+    song("a.wav")
+    library.ingest(table(tmp_path, "a.wav,Wren,7,x", header="file,species,site,remark"))
+    library.ingest(table(tmp_path, "a.wav,Wren,", header="file,species,remark"))
+    original = {"file": "a.wav", "species": "Wren", "site": "7"}
+    assert sql(library, "SELECT original FROM birddb.recordings_view") == [(original,)]
+
+
+@pytest.mark.parametrize(
+    ("row", "given"),
+    [("52.1,5.2,03:00", {"timezone": "UTC"}), (",,03:00Z", {"latitude": 52.1, "longitude": 5.2})],
+)
+def test_a_table_and_options_together_give_the_local_time(library, song, tmp_path, row, given):
+    song("a.wav")
+    path = table(tmp_path, f"a.wav,Wren,2024-06-01,{row}", header="file,species,date,lat,lon,time")
+    assert library.ingest(path, context=Context(**given)).notes == []
+    assert library.recordings()[0].local_time == dt.time(5)
+
+
 def test_a_folders_name_does_not_overrule_a_table(library, song, tmp_path):
     song("sites/north/a.wav")
     library.ingest(table(tmp_path, "sites/north/a.wav,Wren"))
@@ -201,6 +238,8 @@ def test_audio_that_moved_away_keeps_its_index_until_it_is_found(
     assert (report.failures, library.status().missing_audio) == ([], 2)
     with pytest.raises(InputError, match="is kept"):
         library.build_index()
+    with pytest.raises(InputError, match="--force"):
+        library.drop_index("texture")
     assert index_id(library) == before
     assert [best(library, song("q.wav", voice)) for voice in range(3)] == ["Wren", "Robin", "Tit"]
 
@@ -210,6 +249,15 @@ def test_audio_that_moved_away_keeps_its_index_until_it_is_found(
     report = library.ingest(tmp_path / "elsewhere")
     assert (report.added, report.updated, report.notes) == (0, 2, [])
     assert index_id(library) != before
+
+
+def test_answers_say_when_the_index_lacks_recordings(library, song):
+    path = song("a.wav")
+    library.ingest(path, species="Wren")
+    path.unlink()
+    library.drop_index("texture", force=True)
+    assert "lacks 1 of" in library.ingest(song("b.wav", 1), species="Robin").notes[0]
+    assert "lacks 1 of" in library.identify(song("q.wav")).note
 
 
 def test_a_refit_notices_other_audio_of_the_same_size_and_time(library, song):

@@ -53,7 +53,7 @@ def test_evidence_is_the_closest_pair_of_each_recording_across_chunks():
 def test_the_penalty_is_gaussian_and_bounded():
     gaps = np.array([[0, NAN, NAN], [1000, NAN, NAN], [20_000, NAN, NAN]])
     wanted = [1, 0.25 + 0.75 * np.exp(-0.5), 0.25]
-    assert prior.rescored(np.ones(3), gaps, WIDTHS).tolist() == pytest.approx(wanted)
+    assert prior.BOUNDED.rescored(np.ones(3), gaps, WIDTHS).tolist() == pytest.approx(wanted)
 
 
 @given(st.lists(st.tuples(st.floats(0.01, 1), st.floats(0, 20_000)), min_size=2, max_size=6))
@@ -61,12 +61,12 @@ def test_a_species_with_no_metadata_keeps_its_share_of_the_score(rows):
     scores = np.array([score for score, _ in rows])
     gaps = np.array([[km, NAN, NAN] for _, km in rows])
     gaps[0] = NAN
-    after = prior.rescored(scores, gaps, WIDTHS)
+    after = prior.BOUNDED.rescored(scores, gaps, WIDTHS)
     assert after[0] / after.sum() == pytest.approx(scores[0] / scores.sum())
 
 
 def test_widths_follow_the_library_but_never_collapse():
-    assert prior.widths(np.array([600, 0, NAN])).tolist() == [1800, 400, 5]
+    assert prior.BOUNDED.widths(np.array([600, 0, NAN])).tolist() == [1800, 400, 5]
 
 
 @given(st.permutations(range(8)), st.sets(st.integers(0, 7), min_size=1))

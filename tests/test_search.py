@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from birddb.index import entries, hashing
 from birddb.index.cache import BucketCache
+from birddb.index.exact import ExactNeighbours
 from birddb.index.hamming import FAR, CodeTable
-from birddb.index.prefixes import ExactNeighbours, LearnedPrefix, fit_centroids, prefix_bits
+from birddb.index.prefixes import LearnedPrefix, fit_centroids, prefix_bits
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -74,9 +75,9 @@ def test_probing_retrieves_the_chosen_share_for_unseen_queries(recall):
     assigned = prefix.assign(codes)
     exact = ExactNeighbours(codes[::100], recordings[::100], k=50)
     for chunk in np.array_split(np.arange(len(codes)), 3):
-        exact.add(codes[chunk], recordings[chunk], assigned[chunk])
+        exact.add(codes[chunk], recordings[chunk])
 
-    prefix = prefix.calibrated(exact.queries, exact.buckets, recall=recall)
+    prefix = prefix.calibrated(exact.queries, *exact.pairs(), recall=recall)
 
     true = assigned[CodeTable.of(codes).search(unseen, k=50).slots]
     by_visit = (true[:, :, None] == prefix.probes(unseen)[:, None]).mean(axis=(0, 1))
@@ -88,8 +89,8 @@ def test_probing_retrieves_the_chosen_share_for_unseen_queries(recall):
 def test_exact_neighbours_come_from_other_recordings():
     codes = np.array([[0], [0], [1], [255]], np.uint8)
     exact = ExactNeighbours(codes[:1], np.array([1]), k=3)
-    exact.add(codes, np.array([1, 1, 2, 3]), np.array([10, 11, 12, 13]))
-    assert exact.buckets.tolist() == [[12, 13, -1]]
+    exact.add(codes, np.array([1, 1, 2, 3]))
+    assert [part.tolist() for part in exact.pairs()] == [[[1], [255]], [0, 0]]
 
 
 def test_small_libraries_have_one_bucket_and_large_ones_grow_slowly():

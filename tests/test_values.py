@@ -90,7 +90,7 @@ def test_values_as_people_type_them(kind, wanted, spellings):
         ("longitude", ["181", "12 S"]),
         ("elevation", ["1,200", "1.200", "99999", "-9999", "high"]),
         ("date", ["03/04/2021", "2021-02-30", "May 2021", "2021", "21-05-23", "13/13/2021"]),
-        ("time", ["7-10", "25:00", "6:61", "dawn", "06:00-07:00", "13:00 AM"]),
+        ("time", ["0.25", "7-10", "25:00", "6:61", "dawn", "06:00-07:00", "13:00 AM"]),
     ],
 )
 def test_ambiguous_and_impossible_values_are_never_guessed(kind, spellings):
@@ -104,6 +104,10 @@ def test_the_rest_of_a_table_can_settle_a_value():
     assert values.day_comes_first(["4/23/2021"]) is False
     assert values.day_comes_first(["4/23/2021", "23/4/2021"]) is None
     assert values.parse_date("03/04/2021", day_first=False) == dt.date(2021, 3, 4)
+    with pytest.raises(ValueError, match="two-digit year"):
+        values.parse_date("21-05-23", day_first=True)
+    for column, wanted in ((["0.25", "0.125"], dt.time(6)), (["0.25", "6.30"], dt.time(0, 25))):
+        assert values.parse_time("0.25", values.times_are_fractions(column)) == wanted
     assert values.parse_elevation("1,200", values.decimal_mark_of(["52.1", ""])) == 1200
     assert values.parse_elevation("1.200", values.decimal_mark_of(["52,1"])) == 1200
 
@@ -143,6 +147,7 @@ def test_a_recorders_utc_becomes_the_local_clock_with_summer_time():
         {"latitude": 91, "longitude": 0},
         {"elevation_m": float("nan")},
         {"timezone": "Mars"},
+        {"time": "05:40"},
     ],
 )
 def test_an_impossible_context_is_refused(wrong):

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import io
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ import soxr
 from numpy.typing import ArrayLike
 
 from birddb.arrays import Floats
-from birddb.audio import mp3
+from birddb.audio import mp3, wav
 from birddb.errors import InputError, UsageError
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 2_000, 1_536_000
@@ -81,10 +82,8 @@ class AudioFile:
             self.path.open("rb").close()
             with contextlib.ExitStack() as stack:
                 sound = stack.enter_context(_ForwardFile(os.fsencode(self.path)))
-                if sound.format == "MP3" and not mp3.states_length(self.path):
-                    sound = stack.enter_context(
-                        _ForwardFile(stack.enter_context(mp3.Overstated(self.path)))
-                    )
+                if whole := _whole(self.path, sound.format):
+                    sound = stack.enter_context(_ForwardFile(stack.enter_context(whole)))
                 if not LOWEST_RATE_HZ <= sound.samplerate <= HIGHEST_RATE_HZ:
                     raise InputError(f"{self.path}: {_wrong_rate(sound.samplerate)}")
                 yield sound
@@ -134,7 +133,10 @@ class AudioArray:
         self._samples = array
         self._rate_hz = sample_rate_hz
         self.duration_s = len(array) / sample_rate_hz
-        self._scale = 1 / 2 ** (8 * min(array.itemsize, 4) - 1) if array.dtype.kind == "i" else 1.0
+        self._scale = 1.0
+        if array.dtype.kind == "i":  # Wide integers often hold 16-bit samples.
+            peak = max(int(array.max(initial=0)), -1 - int(array.min(initial=0)))
+            self._scale = 2.0 ** -min(8 * array.itemsize - 1, max(15, peak.bit_length()))
 
     def blocks(self, sample_rate_hz: int) -> Iterator[Floats]:
         """Give the same blocks that a file with these samples would."""
@@ -156,6 +158,15 @@ def file_status(path: Path) -> os.stat_result:
     if not status.st_size:
         raise InputError(f"{path}: the file is empty.")
     return status
+
+
+def _whole(path: Path, kind: str) -> io.FileIO | None:
+    """Open a file that libsndfile would stop short in, in a way that makes it read on."""
+    if kind == "MP3" and not mp3.states_length(path):
+        return mp3.Overstated(path)
+    if kind in ("WAV", "WAVEX") and (size_at := wav.understated_size_at(path)):
+        return wav.Mended(path, size_at)
+    return None
 
 
 def _wrong_rate(rate_hz: float) -> str:

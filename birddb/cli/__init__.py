@@ -1,16 +1,20 @@
 """The command line: a thin shell over `birddb.Library`."""
 
-import atexit
 import gc
 import io
+import itertools
+import os
+import re
 import sys
 from typing import Annotated
 
 import typer
 
-from birddb.cli import answers, collection, maintenance
+from birddb.cli import answers, collection, maintenance, quality
 from birddb.cli.shell import say
 from birddb.errors import BirddbError, UsageError
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     add_completion=False,
@@ -26,6 +30,8 @@ for command in (
     collection.relabel,
     collection.remove,
     collection.status,
+    quality.audit,
+    quality.prune,
     answers.demo,
 ):
     app.command()(command)
@@ -60,16 +66,31 @@ def _birddb(
 
 def main() -> None:
     """Run a command. The status is 0 for success, 1 if something failed, 2 for a wrong call."""
-    # Collecting garbage while Numba loads, and again at exit, takes a quarter of a short command.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(100_000)  # Collecting while Numba loads takes a tenth of a short command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    status = _run()
+    if status == _INTERRUPTED:
+        say("Interrupted. Nothing is lost: run the command again to finish.")
+    # A normal exit would take Numba apart, and after Ctrl-C wait for threads to finish their files.
+    os._exit(status)
+
+
+def _run() -> int:
     try:
-        app(prog_name="birddb")
-    except BirddbError as error:
+        for before, argument in itertools.pairwise(sys.argv):
+            # Caught here, as any other message would repeat the argument and its password.
+            if re.match(r"(?!--db=)(-\S*=)?postgres\S*://", argument) and before != "--db":
+                raise UsageError("A database URL goes after --db, or in BIRDDB_URL.")
+        try:
+            app(prog_name="birddb")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as end:
+        return int(end.code or 0)
+    except BrokenPipeError:
+        return 1
+    except (BirddbError, OSError) as error:
         say(f"error: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
-    except OSError as error:
-        say(f"error: {error}")
-        sys.exit(1)
+        return 2 if isinstance(error, UsageError) else 1
+    return 0

@@ -52,6 +52,8 @@ def ingest(
         result = library.ingest(
             *sources, species=species, common_name=common_name, recordist=recordist, context=context
         )
+    for change in result.relabelled:
+        say(f"note: {change}")
     report(result.notes, result.failures)
     columns = spreadsheet.columns_of(IngestReport)
     emit(output, [result], table=functools.partial(map, _summary), columns=columns)

@@ -58,6 +58,7 @@ def list_indexes(
 def drop(
     call: typer.Context,
     method: Annotated[str, typer.Argument(metavar="METHOD", help="The index to delete.")],
+    force: Annotated[bool, typer.Option("--force", help="Even if some audio has gone.")] = False,
     db: options.Db = None,
 ) -> None:
     """Delete an index. The recordings stay, but a new one needs their audio.
@@ -65,7 +66,7 @@ def drop(
     Example: birddb index drop texture
     """
     with opened(call, db) as library:
-        library.drop_index(method)
+        library.drop_index(method, force=force)
     say(f"Dropped the {method} index.")
 
 

@@ -69,12 +69,12 @@ def show(text: str) -> None:
 
 def report(notes: Sequence[str], failures: Sequence[str]) -> None:
     """Print the first remarks, and every failure."""
-    for note in notes[:_MOST_NOTES]:
-        say(f"note: {note}")
     if len(notes) > _MOST_NOTES:
         # The last can be about the index, which matters more than one more row.
-        say(f"note: {len(notes) - _MOST_NOTES - 1} more notes are in `--format json`.")
-        say(f"note: {notes[-1]}")
+        skipped = f"{len(notes) - _MOST_NOTES + 1} more notes; `--format json` gives them all."
+        notes = [*notes[: _MOST_NOTES - 2], skipped, notes[-1]]
+    for note in notes:
+        say(f"note: {note}")
     for failure in failures:
         say(f"error: {failure}")
 

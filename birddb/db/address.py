@@ -24,7 +24,7 @@ def parse_url(url: str) -> dict[str, str]:
         parameters = {key: str(value) for key, value in conninfo_to_dict(url).items()}
     except (psycopg.Error, UnicodeError):
         raise wrong from None
-    if re.match(r"\w+://[^/@]*(@[^/?]*@|:[^@]*/[^?]*@)", url):
+    if re.match(r"\w+://[^/@]*(@[^?]*@|:[^@]*/[^?]*@)", url):
         raise wrong
     if "@" in parameters.get("host", "")[1:] or not re.fullmatch(
         r"[\d,]*", parameters.get("port", "")

@@ -27,6 +27,8 @@ class Database:
 
     def __init__(self, url: str | None = None, home: str | os.PathLike[str] | None = None) -> None:
         """Take the first of `url`, `home`, BIRDDB_URL, BIRDDB_HOME and the user's data folder."""
+        if isinstance(url, os.PathLike):
+            raise UsageError("A folder goes in `home`, and a server's address in `url`.")
         if url and home:
             raise UsageError("Give either a URL or a home folder, not both.")
         if not url and not home:

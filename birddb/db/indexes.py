@@ -35,6 +35,7 @@ class StoredIndex:
     calibration: dict[str, Any] | None
     calibrated_at_edit: int | None
     built_at: dt.datetime
+    pruned: bool
 
 
 class IndexTotals(NamedTuple):
@@ -42,6 +43,7 @@ class IndexTotals(NamedTuple):
 
     recordings: int
     codes: int
+    pruned_codes: int
     behind: int
     dead_codes: int
 
@@ -58,9 +60,19 @@ def totals(connection: Connection, index: StoredIndex) -> IndexTotals:
 
 
 def arrays(connection: Connection, index_id: int) -> tuple[Fitted, Fitted]:
-    """Read the arrays that make codes, and those that put codes in buckets."""
+    """Read the arrays that make codes, and those of the prefix or the trained model."""
     (row,) = connection.execute(query("index_arrays"), (index_id,), binary=True).fetchall()
-    return _unpack(row.arrays), _unpack(row.prefix_arrays)
+    return unpack_arrays(row.arrays), unpack_arrays(row.search_arrays)
+
+
+def size_in_bytes(connection: Connection, index_id: int) -> int:
+    """Measure the arrays and buckets that a search reads."""
+    return int(connection.execute(query("index_bytes"), (index_id,)).fetchall()[0].bytes)
+
+
+def save_model(connection: Connection, index_id: int, model: Fitted) -> None:
+    """Store a classifier's trained model."""
+    connection.execute(query("save_model"), (_pack(model), index_id))
 
 
 def add(
@@ -108,7 +120,7 @@ def add_codes(
     connection: Connection, index_id: int, rows: Iterable[tuple[int, int, bytes]]
 ) -> None:
     """Store each recording's id, number of codes and packed entries."""
-    _copy(connection, "copy_codes", 3, ((index_id, *row) for row in rows))
+    _copy(connection, "copy_codes", 4, ((index_id, key, n, n, blob) for key, n, blob in rows))
 
 
 def code_counts(
@@ -119,10 +131,13 @@ def code_counts(
     return dict(rows.fetchall())
 
 
-def codes(connection: Connection, index_id: int, recording_ids: Iterable[int]) -> bytes:
-    """Read these recordings' packed entries, one after another."""
-    rows = connection.execute(query("codes"), (index_id, list(recording_ids)), binary=True)
-    return b"".join(row.entries for row in rows)
+def codes(
+    connection: Connection, index_id: int, recording_ids: Iterable[int]
+) -> list[tuple[bytes, bytes | None]]:
+    """Read these recordings' packed entries in order, each with its support if it is pruned."""
+    return connection.execute(
+        query("codes"), (index_id, list(recording_ids)), binary=True
+    ).fetchall()
 
 
 def next_segment(connection: Connection, index_id: int) -> int:
@@ -154,7 +169,7 @@ def switch_generation(
     index_id: int,
     generation: int,
     *,
-    prefix_arrays: Fitted,
+    search_arrays: Fitted,
     bucketed_codes: int,
     segments: int,
 ) -> None:
@@ -162,7 +177,7 @@ def switch_generation(
     values = {
         "id": index_id,
         "generation": generation,
-        "prefix_arrays": _pack(prefix_arrays),
+        "search_arrays": _pack(search_arrays),
         "bucketed_codes": bucketed_codes,
         "segments": segments,
     }
@@ -203,7 +218,10 @@ def _pack(fitted: Fitted) -> bytes:
     return buffer.getvalue()
 
 
-def _unpack(blob: bytes) -> Fitted:
+def unpack_arrays(blob: bytes | None) -> Fitted:
+    """Load stored arrays."""
+    if blob is None:
+        return {}
     # No pickles: a shared database must not be able to run code on its clients.
     with np.load(io.BytesIO(blob), allow_pickle=False) as archive:
         return dict(archive)

@@ -59,6 +59,7 @@ class Species(NamedTuple):
     id: int
     scientific_name: str
     common_name: str | None
+    is_primary: bool
 
 
 class Totals(NamedTuple):

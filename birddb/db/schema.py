@@ -113,11 +113,13 @@ sa.Table(
     sa.Column("arrays", sa.LargeBinary, nullable=False),
     sa.Column("fitted_for", sa.Integer, nullable=False),
     sa.Column("generation", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("prefix_arrays", sa.LargeBinary),
+    sa.Column("search_arrays", sa.LargeBinary),
     sa.Column("bucketed_codes", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("segments", sa.Integer, nullable=False, server_default="0"),
     sa.Column("calibration", JSONB),
     sa.Column("calibrated_at_edit", sa.BigInteger),
+    sa.Column("unpruned_arrays", sa.LargeBinary),
+    sa.Column("unpruned_state", JSONB),
     sa.Column("built_at", sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now()),
 )
 
@@ -127,6 +129,9 @@ sa.Table(
     _part_of("indexes", "index_id"),
     _part_of("recordings", "recording_id"),
     sa.Column("count", sa.Integer, nullable=False),
+    sa.Column("kept", sa.Integer, nullable=False),
+    sa.Column("support", sa.LargeBinary),
+    sa.Column("pruned_for", sa.LargeBinary),
     sa.Column("generation", sa.Integer),
     sa.Column("entries", sa.LargeBinary, nullable=False),
 )

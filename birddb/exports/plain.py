@@ -1,12 +1,22 @@
 """Aligned text for people to read."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from rich.cells import cell_len
 
-from birddb.results import Candidate, Evaluation, Identification, IndexStatus, Recording, Status
+from birddb.results import (
+    Candidate,
+    Evaluation,
+    Identification,
+    IndexStatus,
+    Recording,
+    SpeciesPruning,
+    Status,
+    Suspect,
+)
 
 
 def printable(text: str) -> str:
@@ -18,16 +28,14 @@ def identification(answer: Identification) -> str:
     """Show a verdict, its candidates and the best evidence for each."""
     lines = [f"{answer.file}: {answer.verdict.replace('_', ' ')}"]
     if answer.candidates:
-        headings = ["", "Species", ">Confidence", ">Score", ">Heard at", "Sounds like"]
         rows = [[str(rank), *_candidate(c)] for rank, c in enumerate(answer.candidates, 1)]
-        header, *body = _table(headings, rows)
+        header, *body = _table([">", "Species", ">Confidence", ">Score"], rows)
         lines.append(f"  {header}")
         for line, candidate in zip(body, answer.candidates, strict=True):
             lines.append(f"  {line}")
-            if candidate.note:
-                lines.append(f"       {candidate.note} Rank {candidate.audio_rank} on sound alone.")
+            lines += [f"       {remark}" for remark in _remarks(candidate)]
     if answer.note:
-        lines.append(f"  {answer.note}")
+        lines += textwrap.wrap(answer.note, 78, initial_indent="  ", subsequent_indent="  ")
     return "\n".join(lines) + "\n"
 
 
@@ -50,6 +58,7 @@ def evaluation(result: Evaluation, *, per_species: bool = True) -> str:
         and f"{result.queries_without_reference}, whose species had no reference to be found by",
         "mAP": _ratio(result.map, 3),
         "mAP with background": _ratio(result.map_with_background, 3),
+        "mAP over the top five": _ratio(result.map_top5, 3),
         "Top-1": _ratio(result.top1, 3),
         "Top-5": _ratio(result.top5, 3),
         "Marked match": result.matches and f"{result.matches}, {result.match_precision:.0%} right",
@@ -74,17 +83,52 @@ def recordings(listed: Iterable[Recording]) -> str:
 
 
 def indexes(listed: Iterable[IndexStatus]) -> str:
-    """Show one line for each index."""
+    """Show each index's counts, then its parameters."""
+    rows, details = [], []
+    for index in listed:
+        numbers = index.recordings, index.behind, index.codes, index.pruned_codes, index.buckets
+        name = index.method + (" (default)" if index.default else "")
+        rows.append(
+            [name, *(f"{number:,}" for number in numbers), f"{index.size_bytes / 1e6:,.1f}"]
+        )
+        settings = " ".join(f"{key}={value}" for key, value in sorted(index.parameters.items()))
+        confidence = "calibrated" if index.calibrated else "withheld"
+        details += textwrap.wrap(
+            f"{index.method}: {settings}; confidence {confidence}", 78, subsequent_indent="  "
+        )
+    headings = ["Index", ">Recordings", ">Behind", ">Codes", ">Pruned", ">Buckets", ">MB"]
+    return "\n".join([*_table(headings, rows), "", *details])
+
+
+def pruning(listed: Iterable[SpeciesPruning]) -> str:
+    """Show one line for each species."""
     rows = [
         [
-            index.method + (" (default)" if index.default else ""),
-            *(f"{n:,}" for n in (index.recordings, index.behind, index.codes, index.buckets)),
-            "calibrated" if index.calibrated else "withheld",
-            " ".join(f"{key}={value}" for key, value in index.parameters.items()),
+            row.scientific_name,
+            *(f"{n:,}" for n in (row.recordings, row.kept_whole, row.codes, row.pruned)),
+            f"{row.pruned / row.codes:.0%}",
         ]
-        for index in listed
+        for row in listed
     ]
-    headings = ["Index", ">Recordings", ">Behind", ">Codes", ">Buckets", "Confidence", "Parameters"]
+    headings = ["Species", ">Recordings", ">Kept whole", ">Codes", ">Pruned", ">Share"]
+    return "\n".join(_table(headings, rows))
+
+
+def suspects(listed: Iterable[Suspect]) -> str:
+    """Show one line for each suspect."""
+    rows = [
+        [
+            str(suspect.recording_id),
+            PurePath(suspect.path).name,
+            suspect.scientific_name,
+            f"{suspect.problem}?",
+            f"{suspect.suspicion:.2f}",
+            suspect.resembles,
+            f"{PurePath(suspect.like_recording).name} ({suspect.like_recording_id})",
+        ]
+        for suspect in listed
+    ]
+    headings = [">Id", "File", "Label", "Problem", ">Suspicion", "Resembles", "As in"]
     return "\n".join(_table(headings, rows))
 
 
@@ -105,13 +149,20 @@ def _candidate(candidate: Candidate) -> list[str]:
     name = candidate.scientific_name
     if candidate.common_name and candidate.common_name != name:
         name += f" ({candidate.common_name})"
-    heard = like = ""
-    if candidate.evidence:
-        best = candidate.evidence[0]
-        heard = f"{best.query_start_s:.1f}-{best.query_end_s:.1f} s"
-        like = PurePath(best.recording).name
-        like += f" {best.reference_start_s:.1f}-{best.reference_end_s:.1f} s"
-    return [name, _ratio(candidate.confidence), f"{candidate.score:.3f}", heard, like]
+    # Rounded down, so that it never shows a verdict's threshold that it has not reached.
+    confidence = candidate.confidence and int(candidate.confidence * 100 + 1e-6) / 100
+    return [name, _ratio(confidence), f"{candidate.score:.3f}"]
+
+
+def _remarks(candidate: Candidate) -> Iterator[str]:
+    for best in candidate.evidence[:1]:
+        yield (
+            f"{best.query_start_s:.1f}-{best.query_end_s:.1f} s sounds like"
+            f" {PurePath(best.recording).name}"
+            f" {best.reference_start_s:.1f}-{best.reference_end_s:.1f} s"
+        )
+    if candidate.note:
+        yield f"{candidate.note} Rank {candidate.audio_rank} by sound."
 
 
 def _ratio(value: float | None, digits: int = 2) -> str:

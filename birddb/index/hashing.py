@@ -1,10 +1,11 @@
 """Random maximum-margin hashing (RMMH), and the projection that can go before it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from birddb.arrays import Bytes, Floats
+from birddb.arrays import Bytes, Fitted, Floats
 
 
 class Affine(NamedTuple):
@@ -16,6 +17,15 @@ class Affine(NamedTuple):
     def __call__(self, rows: Floats) -> Floats:
         """Apply the map."""
         return rows @ self.weights + self.offsets
+
+    def named(self, name: str) -> Fitted:
+        """Return the arrays, to be stored among others."""
+        return {name: self.weights, f"{name}_offsets": self.offsets}
+
+    @classmethod
+    def among(cls, arrays: Fitted, name: str) -> "Affine":
+        """Undo `named`."""
+        return cls(arrays[name], arrays[f"{name}_offsets"])
 
 
 def fit_projection(sample: Floats, *, dimensions: int, whitening: float) -> Affine:
@@ -55,8 +65,9 @@ def unit(rows: Floats) -> Floats:
     return rows / (lengths + np.float32(1e-9))
 
 
-def at_least(sample: Floats, rows: int, rng: np.random.Generator) -> Floats:
-    """Fill out a tiny sample with noisy copies, so that a library's first sound can be fitted."""
+def stacked(parts: Sequence[Floats], dimensions: int, rng: np.random.Generator) -> Floats:
+    """Join a sample. A tiny one gets noisy copies, so that a first sound can be fitted."""
+    sample, rows = np.vstack([np.zeros((0, dimensions), np.float32), *parts]), 256
     if len(sample) >= rows:
         return sample
     seeds = sample if len(sample) else np.zeros((1, sample.shape[1]), np.float32)

@@ -6,14 +6,44 @@ code has pulled its own centroid towards it.
 """
 
 import math
+from typing import Protocol
 
 import numpy as np
 
 from birddb.arrays import Bytes, Fitted, Ints
-from birddb.index.hamming import FAR, CodeTable
+from birddb.index.hamming import CodeTable
 
 _CODES_IN_A_BUCKET = 256
 _ROUNDS = 8
+
+
+class Prefix(Protocol):
+    """How codes are put in buckets, and which buckets a query visits."""
+
+    @property
+    def buckets(self) -> int:
+        """How many buckets there are."""
+
+    def to_arrays(self) -> Fitted:
+        """Return what must be stored."""
+
+    def assign(self, codes: Bytes) -> Ints:
+        """Return each code's bucket."""
+
+    def probes(self, codes: Bytes) -> Ints:
+        """Return the buckets to visit for each query, padded with -1."""
+
+    def calibrated(
+        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float
+    ) -> "Prefix":
+        """Probe just far enough to reach a share of the true neighbours.
+
+        Args:
+            queries: Codes, (queries, code bytes).
+            neighbours: Their true neighbours' codes, (pairs, code bytes).
+            rows: The query that each neighbour belongs to, (pairs,).
+            recall: The share to reach. At 1, or with no neighbours, every bucket is visited.
+        """
 
 
 class LearnedPrefix:
@@ -42,21 +72,16 @@ class LearnedPrefix:
         """Return the buckets to visit for each query, likeliest first."""
         return self._table.search(codes, k=self.visits).slots
 
-    def calibrated(self, queries: Bytes, neighbours: Ints, *, recall: float) -> "LearnedPrefix":
-        """Visit the fewest buckets that reach a share of the true neighbours.
-
-        Args:
-            queries: Codes, (queries, code bytes).
-            neighbours: The buckets of their true neighbours, (queries, k), padded with -1.
-            recall: The share to reach. At 1, or with no neighbours, every bucket is visited.
-        """
-        found = neighbours >= 0
-        if recall >= 1 or not found.any():
+    def calibrated(
+        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float
+    ) -> "LearnedPrefix":
+        """Visit the fewest buckets that reach a share of the true neighbours."""
+        if recall >= 1 or not len(rows):
             return LearnedPrefix(self.centroids, self.buckets)
         nearest = self._table.search(queries, k=self.buckets).slots
         ranks = np.full((len(queries), self.buckets + 1), self.buckets - 1, np.int32)
         np.put_along_axis(ranks, nearest, np.arange(self.buckets), axis=1)
-        needed = np.take_along_axis(ranks, neighbours, axis=1)[found]
+        needed = ranks[rows, self.assign(neighbours)]
         return LearnedPrefix(self.centroids, int(np.quantile(needed, recall, method="higher")) + 1)
 
 
@@ -78,28 +103,3 @@ def fit_centroids(sample: Bytes, *, count: int, rng: np.random.Generator) -> Byt
             ones = np.unpackbits(sample[members], axis=1).sum(axis=0, dtype=np.int32)
             centroids[nearest[members[0]]] = np.packbits(2 * ones > len(members))
     return centroids
-
-
-class ExactNeighbours:
-    """The buckets of some codes' true neighbours in other recordings, gathered chunk by chunk."""
-
-    def __init__(self, queries: Bytes, recordings: Ints, *, k: int) -> None:
-        self.queries = queries
-        self.buckets = np.full((len(queries), k), -1, np.int32)
-        self._recordings = recordings
-        self._distances = np.full((len(queries), k), FAR, np.uint8)
-
-    def add(self, codes: Bytes, recordings: Ints, prefixes: Ints) -> None:
-        """Search a chunk of the library, given each of its codes' recording and bucket."""
-        table = CodeTable.of(codes)
-        owners = np.pad(recordings, (0, table.slots_used - len(codes)))
-        k = self.buckets.shape[1]
-        for recording in np.unique(self._recordings):
-            rows = self._recordings == recording
-            found = table.search(self.queries[rows], k=k, exclude=owners == recording)
-            buckets = np.where(found.slots >= 0, prefixes[found.slots], -1)
-            buckets = np.hstack([self.buckets[rows], buckets])
-            distances = np.hstack([self._distances[rows], found.distances])
-            nearest = np.argsort(distances, axis=1, kind="stable")[:, :k]
-            self.buckets[rows] = np.take_along_axis(buckets, nearest, axis=1)
-            self._distances[rows] = np.take_along_axis(distances, nearest, axis=1)

@@ -1,4 +1,4 @@
-"""The methods, one file each. A new one implements `base.Method` and is listed here."""
+"""The methods, one file each. A new one extends a class of `base` and is listed here."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -6,9 +6,11 @@ from typing import Any
 
 from birddb.errors import UsageError
 from birddb.methods.base import Method
+from birddb.methods.forest import Forest
+from birddb.methods.mfcc import Mfcc
 from birddb.methods.texture import Texture
 
-METHODS: dict[str, type[Any]] = {Texture.name: Texture}
+METHODS: dict[str, type[Method]] = {method.name: method for method in (Texture, Mfcc, Forest)}
 
 
 def make_method(name: str, parameters: Mapping[str, object] | None = None) -> Method:
@@ -21,13 +23,18 @@ def make_method(name: str, parameters: Mapping[str, object] | None = None) -> Me
         if key not in defaults:
             raise UsageError(f"{name} has no parameter '{key}'. It has: {', '.join(defaults)}.")
         try:
-            values[key] = type(defaults[key])(str(value))
-        except ValueError:
+            values[key] = _parsed(str(value).strip().lower(), like=defaults[key])
+        except (KeyError, ValueError):
             raise UsageError(f"{key} takes a value like {defaults[key]}, not '{value}'.") from None
-    method: Method = METHODS[name](**values)
-    return method
+    return METHODS[name](**values)
 
 
-def parameters_of(method: Any) -> dict[str, float]:
+def parameters_of(method: Any) -> dict[str, Any]:
     """Return a method's parameters by name."""
     return dataclasses.asdict(method)
+
+
+def _parsed(text: str, *, like: Any) -> Any:
+    if isinstance(like, bool):
+        return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[text]
+    return type(like)(text)

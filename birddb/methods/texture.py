@@ -7,11 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from birddb.arrays import Bytes, Fitted, Floats
-from birddb.errors import UsageError
 from birddb.features import modulation, spectra
 from birddb.features.descriptors import Descriptors
 from birddb.index import hashing
 from birddb.index.hashing import Affine
+from birddb.index.prefixes import LearnedPrefix, Prefix, fit_centroids, prefix_bits
+from birddb.methods.base import HashedMethod
 from birddb.scoring.votes import Census, Matches, balanced_vote
 
 _WINDOW, _HOP = 384, 128  # 16 ms every 5.3 ms.
@@ -22,8 +23,8 @@ _DIMENSIONS, _WHITENING = 96, 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Texture:
-    """The `texture` method. `base.Method` explains its parts."""
+class Texture(HashedMethod):
+    """The `texture` method."""
 
     name: ClassVar[str] = "texture"
     descriptor_version: ClassVar[int] = 1
@@ -33,14 +34,6 @@ class Texture:
     bits: int = 256
     neighbours: int = 100
     recall: float = 0.9
-
-    def __post_init__(self) -> None:
-        if self.bits not in range(64, 513, 64):
-            raise UsageError("bits must be a multiple of 64, up to 512.")
-        if not 1 <= self.neighbours <= 1_000:
-            raise UsageError("neighbours must be between 1 and 1000.")
-        if not 0 < self.recall <= 1:
-            raise UsageError("recall must be above 0 and at most 1.")
 
     def prepare(self) -> Fitted:
         """Make the filter bank."""
@@ -66,22 +59,27 @@ class Texture:
 
     def fit(self, sample: Sequence[Descriptors], rng: np.random.Generator) -> Fitted:
         """Fit a partly whitened projection, and RMMH planes on the sphere that it maps to."""
-        empty = np.zeros((0, modulation.dimensions(_BANDS)), np.float32)
-        rows = hashing.at_least(np.vstack([empty, *(part.vectors for part in sample)]), 256, rng)
+        rows = hashing.stacked(
+            [part.vectors for part in sample], modulation.dimensions(_BANDS), rng
+        )
         projection = hashing.fit_projection(rows, dimensions=_DIMENSIONS, whitening=_WHITENING)
         planes = hashing.fit_planes(hashing.unit(projection(rows)), bits=self.bits, rng=rng)
-        return {
-            "projection": projection.weights,
-            "projection_offsets": projection.offsets,
-            "planes": planes.weights,
-            "plane_offsets": planes.offsets,
-        }
+        return {**projection.named("projection"), **planes.named("planes")}
 
     def encode(self, descriptors: Floats, fitted: Fitted) -> Bytes:
         """Project descriptors and hash them."""
-        projection = Affine(fitted["projection"], fitted["projection_offsets"])
-        planes = Affine(fitted["planes"], fitted["plane_offsets"])
+        projection, planes = (Affine.among(fitted, name) for name in ("projection", "planes"))
         return hashing.codes_of(hashing.unit(projection(descriptors)), planes)
+
+    def fit_prefix(
+        self, sample: Bytes, codes: int, fitted: Fitted, rng: np.random.Generator
+    ) -> Prefix:
+        """Cluster the codes."""
+        return LearnedPrefix(fit_centroids(sample, count=2 ** prefix_bits(codes), rng=rng))
+
+    def load_prefix(self, arrays: Fitted) -> Prefix:
+        """Undo the prefix's `to_arrays`."""
+        return LearnedPrefix.from_arrays(arrays)
 
     def score(self, matches: Iterable[Matches], census: Census) -> Floats:
         """Let each code's neighbours vote."""

@@ -56,6 +56,13 @@ class Census:
         species_of[ids] = -1
         return replace(self, species_of=species_of, codes=codes)
 
+    def recounted(self, owners: Ints) -> "Census":
+        """Count another selection of the same recordings' codes, given each one's recording."""
+        codes_of = np.bincount(owners, minlength=len(self.species_of))
+        ids = np.flatnonzero(codes_of)
+        codes = np.bincount(self.species_of[ids], codes_of[ids], len(self.codes))
+        return replace(self, codes_of=codes_of, codes=codes.astype(np.int64))
+
     def votes(self, recording_ids: Ints) -> Bools:
         """Tell which of any recordings may vote."""
         return self.species_of.take(recording_ids, mode="clip") >= 0

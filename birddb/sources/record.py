@@ -1,7 +1,7 @@
 """The one record type that every label reader gives."""
 
 import datetime as dt
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -23,23 +23,6 @@ class Metadata(TypedDict, total=False):
     licence: str | None
 
 
-def metadata_of(context: Context) -> Metadata:
-    """Return what a context says, with its time on the local clock."""
-    found = Metadata()
-    if context.latitude is not None:
-        found.update({"latitude": context.latitude, "longitude": context.longitude})
-    if context.elevation_m is not None:
-        found["elevation_m"] = context.elevation_m
-    moment = context.local_moment()
-    if context.date:
-        found["recorded_on"] = moment.date() if moment else context.date
-    if moment:
-        offset = moment.utcoffset()
-        found["local_time"] = moment.time()
-        found["utc_offset_min"] = None if offset is None else round(offset.total_seconds() / 60)
-    return found
-
-
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """One labelled audio file.
@@ -49,7 +32,7 @@ class Record:
         root: The folder that the user thinks of as the collection.
         source: What kind of thing gave the label.
         background: Other species that can be heard, or None if the source does not say.
-        original: The source's own fields, as typed.
+        original: The source's own fields, as typed, empty ones included.
         cited_at: The table and line, for messages.
     """
 
@@ -72,6 +55,29 @@ class Record:
             date=self.metadata.get("recorded_on"),
             time=self.metadata.get("local_time"),
         )
+
+    def placed(self, given: Context, notes: list[str]) -> "Record":
+        """Take over what is given for all records, and put the time on the place's own clock."""
+        stated = {key: value for key, value in vars(given).items() if value is not None}
+        context = replace(self.context(), **stated)
+        if context.time and context.time.tzinfo:
+            context = replace(context, timezone=None)  # A time's own zone outranks a general one.
+        found = self.metadata.copy()
+        if given.latitude is not None:
+            found.update({"latitude": given.latitude, "longitude": given.longitude})
+        if given.elevation_m is not None:
+            found["elevation_m"] = given.elevation_m
+        moment = context.local_moment()
+        if context.date:
+            found["recorded_on"] = moment.date() if moment else context.date
+        if context.time:
+            offset = moment.utcoffset() if moment else None
+            found["local_time"] = moment.time() if moment else None
+            found["utc_offset_min"] = None if offset is None else round(offset.total_seconds() / 60)
+            if moment is None:
+                where = self.cited_at or self.path
+                notes.append(f"{where}: a UTC time with no place has no local hour. Not used.")
+        return replace(self, metadata=found)
 
     def explain(self, problem: object) -> str:
         """Add the table and line, if any, to a message about this record's file."""

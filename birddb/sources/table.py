@@ -7,12 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from birddb.context import Context
 from birddb.errors import InputError, UsageError
 from birddb.names import species_name, tidy
 from birddb.sources import values
 from birddb.sources.cells import read_rows
-from birddb.sources.record import Metadata, Reading, Record, metadata_of
+from birddb.sources.record import Metadata, Reading, Record
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 
@@ -81,6 +80,7 @@ class _Table:
         self.notes = reading.notes
         self._check_header(path)
         self.day_first = values.day_comes_first(self._cell(row, "date") for row in rows)
+        self.fractions = values.times_are_fractions(self._cell(row, "time") for row in rows)
         self.decimal_mark = values.decimal_mark_of(
             self._cell(row, axis) for row in rows for axis in ("latitude", "longitude")
         )
@@ -115,9 +115,9 @@ class _Table:
             background=background,
             metadata=self._metadata(place, cells),
             original={
-                heading: text
+                heading: tidy(cell)
                 for heading, cell in zip(self.header, cells, strict=False)
-                if heading and (text := tidy(cell))
+                if heading
             },
             cited_at=place,
         )
@@ -168,28 +168,18 @@ class _Table:
             found["recorded_on"] = parsed(
                 "date", day, lambda t: values.parse_date(t, self.day_first)
             )
-        if "time" in self.columns:
-            clock = self._cell(cells, "time")
-            clock = values.split_timestamp(clock)[1] or clock
+        own_cell = self._cell(cells, "time")
+        if not values.is_unknown(own_cell):
+            clock = values.split_timestamp(own_cell)[1] or own_cell
         if clock or "time" in self.columns:
-            found["local_time"] = parsed("time", clock, values.parse_time)
+            found["local_time"] = parsed(
+                "time", clock, lambda t: values.parse_time(t, self.fractions)
+            )
             found["utc_offset_min"] = None
-            self._to_local_clock(place, found)
         for field in ("sound_type", "recordist", "licence"):
             if field in self.columns:
                 found[field] = self._text(cells, field)
         return found
-
-    def _to_local_clock(self, place: str, found: Metadata) -> None:
-        time, day = found["local_time"], found.get("recorded_on")
-        if time is None or time.tzinfo is None:
-            return
-        latitude, longitude = found.get("latitude"), found.get("longitude")
-        local = metadata_of(Context(latitude=latitude, longitude=longitude, date=day, time=time))
-        if "local_time" not in local:
-            self.notes.append(f"{place}: a UTC time with no place has no local hour. Not used.")
-        found["local_time"] = None
-        found.update(local)
 
     def _genus(self, cells: list[str], species: str) -> str | None:
         """Return the genus, where it has its own column and `species` is a bare epithet."""
@@ -212,4 +202,5 @@ class _Table:
 
     def _text(self, cells: list[str], field: str) -> str | None:
         text = self._cell(cells, field)
-        return None if values.is_unknown(text) else text
+        # birddb's own CSV puts a quote before what a spreadsheet would run.
+        return None if values.is_unknown(text) else re.sub(r"^'(?=[=+@-])", "", text)

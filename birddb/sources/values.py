@@ -107,7 +107,7 @@ def parse_date(text: str, day_first: bool | None = None) -> dt.date | None:
     if parts := _DAY_AND_MONTH.fullmatch(value):
         first, second, year = map(int, parts.groups())
         if len(parts[3]) == 2:
-            if day_first is None and "/" not in value:
+            if "-" in value or (day_first is None and "/" not in value):
                 raise ValueError("has a two-digit year; write YYYY-MM-DD")
             year += 2000 if year <= dt.date.today().year % 100 else 1900
         if max(first, second) > 12:
@@ -131,12 +131,22 @@ def parse_date(text: str, day_first: bool | None = None) -> dt.date | None:
     raise ValueError("is not a whole date; write YYYY-MM-DD")
 
 
-def parse_time(text: str) -> dt.time | None:
+def times_are_fractions(times: Iterable[str]) -> bool | None:
+    """Tell whether a column holds a spreadsheet's fractions of a day, if it shows."""
+    kinds = {
+        text[0] == "0" for text in times if re.fullmatch(r"0[.,]\d{3,}|[1-9]\d?[.,]\d\d", text)
+    }
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def parse_time(text: str, fractions: bool | None = None) -> dt.time | None:
     """Read a time of day. `Z`, `UTC` or an offset is kept; a zone such as `AST` means local."""
     value = _plain(text).upper()
     if is_unknown(value):
         return None
-    if re.fullmatch(r"0[.,]\d{3,}", value):  # A spreadsheet's fraction of a day.
+    if fractions is None and re.fullmatch(r"0[.,]\d\d?", value):
+        raise ValueError("could be just after midnight or a fraction of a day; write HH:MM")
+    if re.fullmatch(r"0[.,]\d+" if fractions else r"0[.,]\d{3,}", value):
         seconds = min(round(float(value.replace(",", ".")) * 86_400), 86_399)
         return dt.time(seconds // 3600, seconds // 60 % 60, seconds % 60)
     parts = re.fullmatch(

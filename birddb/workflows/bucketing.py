@@ -9,11 +9,13 @@ from birddb.db import indexes
 from birddb.db.database import Connection
 from birddb.index import entries
 from birddb.index.entries import Entries
-from birddb.index.prefixes import ExactNeighbours, LearnedPrefix, fit_centroids, prefix_bits
-from birddb.workflows.opened import Encoder
+from birddb.index.exact import ExactNeighbours
+from birddb.index.prefixes import Prefix, prefix_bits
+from birddb.methods.base import HashedMethod
+from birddb.workflows.opened import Encoder, OpenIndex
 
 _CODES_IN_A_SEGMENT = 4_000_000  # Bounds the memory that a rebuild takes.
-_SAMPLE_PER_CENTROID = 128
+_SAMPLE_PER_BUCKET = 128
 _CALIBRATION_RECORDINGS, _CALIBRATION_CODES = 250, 2_000
 
 
@@ -23,7 +25,7 @@ class Generation:
 
     encoder: Encoder
     number: int
-    prefix: LearnedPrefix
+    prefix: Prefix
     counts: Mapping[int, int]
     segments: int
 
@@ -35,46 +37,55 @@ class Generation:
             connection,
             index_id,
             self.number,
-            prefix_arrays=self.prefix.to_arrays(),
+            search_arrays=self.prefix.to_arrays(),
             bucketed_codes=sum(self.counts.values()),
             segments=self.segments,
         )
-        append_missing(connection, self.encoder, self.prefix, self.number)
+        _append(connection, self.encoder, self.prefix, self.number)
 
 
-def write_generation(connection: Connection, encoder: Encoder, number: int) -> Generation:
-    """Learn a prefix from the stored codes, fill its buckets, and calibrate their probing."""
+def write_generation(
+    connection: Connection, encoder: Encoder, number: int, prefix: Prefix | None = None
+) -> Generation:
+    """Fill buckets with the kept codes. With no `prefix`, fit one to them and calibrate it."""
+    method = encoder.method
+    assert isinstance(method, HashedMethod)
     rng = np.random.default_rng(0)
     counts = indexes.code_counts(connection, encoder.index_id)
-    buckets = 2 ** prefix_bits(sum(counts.values()))
-    shuffled = {int(key): counts[key] for key in rng.permutation(list(counts))}
+    exact = None
+    if prefix is None:
+        total = sum(counts.values())
+        shuffled = {int(key): counts[key] for key in rng.permutation(list(counts))}
+        size = _SAMPLE_PER_BUCKET * 2 ** prefix_bits(total)
+        sample = _sample(connection, encoder, next(_chunks(shuffled, 4 * size), []), size, rng)
+        prefix = method.fit_prefix(sample["code"], total, encoder.fitted, rng)
+        askers = list(shuffled)[-_CALIBRATION_RECORDINGS:] if prefix.buckets > 1 else []
+        queries = _sample(connection, encoder, askers, _CALIBRATION_CODES, rng)
+        exact = ExactNeighbours(queries["code"], queries["recording"], k=method.neighbours)
 
-    size = buckets * _SAMPLE_PER_CENTROID
-    sample = _sample(connection, encoder, next(_chunks(shuffled, 4 * size), []), size, rng)
-    prefix = LearnedPrefix(fit_centroids(sample["code"], count=buckets, rng=rng))
-
-    askers = list(shuffled)[-_CALIBRATION_RECORDINGS:] if buckets > 1 else []
-    queries = _sample(connection, encoder, askers, _CALIBRATION_CODES, rng)
-    exact = ExactNeighbours(queries["code"], queries["recording"], k=encoder.method.neighbours)
     chunks = list(_chunks(counts, _CODES_IN_A_SEGMENT))
     for segment, recording_ids in enumerate(chunks):
-        stored = encoder.stored_codes(connection, recording_ids)
-        prefixes = prefix.assign(stored["code"])
-        exact.add(stored["code"], stored["recording"], prefixes)
-        rows = entries.by_prefix(stored, prefixes)
+        kept = encoder.kept_codes(connection, recording_ids)
+        rows = entries.by_prefix(kept, prefix.assign(kept["code"]))
         indexes.add_segment(connection, encoder.index_id, number, segment, rows)
-    prefix = prefix.calibrated(exact.queries, exact.buckets, recall=encoder.method.recall)
+        if exact:
+            exact.add(kept["code"], kept["recording"])
+    if exact:
+        prefix = prefix.calibrated(exact.queries, *exact.pairs(), recall=method.recall)
     return Generation(encoder, number, prefix, counts, len(chunks))
 
 
-def append_missing(
-    connection: Connection, encoder: Encoder, prefix: LearnedPrefix, generation: int
-) -> None:
+def append_missing(connection: Connection, index: OpenIndex) -> None:
     """Append the stored codes that the served buckets lack, within `writing`."""
+    if index.prefix:
+        _append(connection, index.encoder, index.prefix, index.stored.generation)
+
+
+def _append(connection: Connection, encoder: Encoder, prefix: Prefix, generation: int) -> None:
     counts = indexes.code_counts(connection, encoder.index_id, outside_generation=generation)
     for recording_ids in _chunks(counts, _CODES_IN_A_SEGMENT):
-        stored = encoder.stored_codes(connection, recording_ids)
-        rows = entries.by_prefix(stored, prefix.assign(stored["code"]))
+        kept = encoder.kept_codes(connection, recording_ids)
+        rows = entries.by_prefix(kept, prefix.assign(kept["code"]))
         segment = indexes.next_segment(connection, encoder.index_id)
         indexes.add_segment(connection, encoder.index_id, generation, segment, rows)
         indexes.mark_bucketed(connection, encoder.index_id, generation, recording_ids)
@@ -87,7 +98,7 @@ def _sample(
     size: int,
     rng: np.random.Generator,
 ) -> Entries:
-    stored = encoder.stored_codes(connection, recording_ids)
+    stored = encoder.kept_codes(connection, recording_ids)
     return stored[np.sort(rng.permutation(len(stored))[:size])]
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from birddb.db import indexes, recordings
+from birddb.db import indexes, recordings, supports
 from birddb.db.database import Connection, preparing, writing
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots
 from birddb.errors import InputError
 from birddb.index.entries import Entries
 from birddb.methods import parameters_of
-from birddb.methods.base import Method
+from birddb.methods.base import HashedMethod, Method
 from birddb.parallel import batches, ordered_map, reported
 from birddb.results import Progress
 from birddb.workflows.bucketing import write_generation
@@ -20,7 +20,12 @@ from birddb.workflows.originals import encode_again, fault_in
 
 
 def build(
-    connection: Connection, method: Method, progress: Progress, *, expected: Sequence[Path] = ()
+    connection: Connection,
+    method: Method,
+    progress: Progress,
+    *,
+    expected: Sequence[Path] = (),
+    pruned: bool = False,
 ) -> dict[Path, Encoded]:
     """Fit a method's index and encode every recording, within `rebuilding`.
 
@@ -32,6 +37,7 @@ def build(
         method: What to fit.
         progress: Told of each stage.
         expected: Files that are about to be ingested, which the fit should suit as well.
+        pruned: Whether the new index is to be pruned, which `keep_up` then does.
 
     Returns:
         Those of the expected files that the fit happened to read whole.
@@ -66,11 +72,16 @@ def build(
         encoder = Encoder(index_id, method, fitted)
         for batch in batches(encoded(stored)):
             encoder.store_codes(connection, batch)
-        generation = write_generation(connection, encoder, 1)
+        generation = (
+            write_generation(connection, encoder, 1) if isinstance(method, HashedMethod) else None
+        )
         with writing(connection):
             late = set(indexes.ids_without_codes(connection, index_id)) - {r.id for r in stored}
             encoder.store_codes(connection, encoded(recordings.by_ids(connection, late)))
-            generation.serve(connection)
+            if generation:
+                generation.serve(connection)
+            if pruned:
+                supports.mark_pruned(connection, index_id)
             indexes.publish(connection, index_id, method.name)
     indexes.tidy_up(connection)
     return {

@@ -13,6 +13,8 @@ from birddb.db.roots import Roots, absolute
 from birddb.errors import InputError
 from birddb.names import name_key
 from birddb.results import IndexStatus, Recording, Status
+from birddb.workflows.naming import Names
+from birddb.workflows.opened import open_index, unusable
 from birddb.workflows.originals import fault_in
 
 Selector: TypeAlias = int | str | os.PathLike[str]
@@ -25,10 +27,8 @@ def listing(
     """List recordings, of one species if it is named by either of its names."""
     species_id = None
     if species is not None:
-        known = recordings.all_species(connection)
-        ids = {name_key(s.common_name): s.id for s in known if s.common_name}
-        ids |= {name_key(s.scientific_name): s.id for s in known}
-        if (species_id := ids.get(name_key(species))) is None:
+        ids = {name_key(s.scientific_name): s.id for s in recordings.all_species(connection)}
+        if (species_id := ids.get(name_key(Names(connection).meant_by(species)))) is None:
             raise InputError(f"The library has no species '{species}'.")
     roots = Roots(connection)
     return [
@@ -40,6 +40,7 @@ def listing(
 
 def relabel(connection: Connection, which: Sequence[Selector], species: str) -> list[Recording]:
     """Give recordings a label that no later ingest overrides."""
+    species = Names(connection).meant_by(species)
     return _edit(
         connection,
         which,
@@ -57,11 +58,11 @@ def set_removed(
 def status(connection: Connection, url: str) -> Status:
     """Count what the library holds."""
     roots = Roots(connection)
-    paths = (roots.path(stored.location) for stored in recordings.listed(connection))
+    faults = (fault_in(r, roots.path(r.location)) for r in recordings.listed(connection))
     return Status(
         url=url,
         **recordings.totals(connection)._asdict(),
-        missing_audio=sum(not os.path.exists(path) for path in paths),
+        missing_audio=sum(map(bool, faults)),
         roots=roots.by_name,
         indexes=tuple(index_statuses(connection)),
     )
@@ -73,6 +74,7 @@ def index_statuses(connection: Connection) -> list[IndexStatus]:
     found = []
     for stored in indexes.all_indexes(connection).values():
         totals = indexes.totals(connection, stored)
+        prefix = None if unusable(stored) else open_index(connection, stored).prefix
         found.append(
             IndexStatus(
                 method=stored.method,
@@ -80,7 +82,9 @@ def index_statuses(connection: Connection) -> list[IndexStatus]:
                 recordings=totals.recordings,
                 behind=totals.behind,
                 codes=totals.codes,
-                buckets=len(indexes.arrays(connection, stored.id)[1]["centroids"]),
+                pruned_codes=totals.pruned_codes,
+                buckets=prefix.buckets if prefix else 0,
+                size_bytes=indexes.size_in_bytes(connection, stored.id),
                 fitted_for=stored.fitted_for,
                 calibrated=bool(stored.calibration and stored.calibration["audio"]),
                 parameters=stored.parameters,
@@ -103,7 +107,7 @@ def _edit(
 
 
 def _select(connection: Connection, roots: Roots, selector: Selector) -> StoredRecording:
-    text = str(selector) if isinstance(selector, int) else os.fspath(selector)
+    text = os.fspath(selector) if isinstance(selector, os.PathLike) else str(selector)
     found = []
     if text.isascii() and text.isdigit():
         found = recordings.by_ids(connection, [int(text)] if len(text) < 10 else [])

@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from birddb.audio.decoding import AudioFile
+from birddb.context import Context
 from birddb.db import recordings
 from birddb.db.database import Connection
-from birddb.db.recordings import StoredRecording
 from birddb.errors import InputError
 from birddb.names import name_key
 from birddb.parallel import ordered_map, reported
 from birddb.results import Evaluation, Progress, SpeciesScore
 from birddb.scoring import metrics
 from birddb.sources.record import Reading, Record
-from birddb.workflows.crossvalidation import Groups, rank_held_out
+from birddb.workflows.crossvalidation import CrossValidation, context_of
 from birddb.workflows.identify import verdict_of
+from birddb.workflows.naming import Names
 from birddb.workflows.searching import Ranking, Searchable
+
+_FEW_QUERIES = 10
 
 
 class _Outcome(NamedTuple):
@@ -40,51 +43,59 @@ class Evaluator:
         self._connection = connection
         self._searchable = searchable
         self._use_context = use_context
-        self._groups = Groups(connection)
+        self._folds = CrossValidation(connection, searchable)
         self._numbers = {name_key(s.scientific_name): at for at, s in enumerate(searchable.species)}
 
     def of_queries(self, found: Reading, progress: Progress) -> Evaluation:
         """Identify labelled files. One that is in the library is hidden from itself."""
-        results = ordered_map(self._try_file, found.records)
-        outcomes = list(reported(results, len(found.records), "Evaluating", progress))
-        failures = [*found.failures, *(o for o in outcomes if isinstance(o, str))]
-        return self._summary(
-            [o for o in outcomes if not isinstance(o, str)], None, failures, found.notes
-        )
+        outcomes, failures, notes = [], list(found.failures), list(found.notes)
+        stored: dict[int, Record] = {}
+        records = list(map(Names(self._connection).of, found.records))
+        tried = ordered_map(self._try_file, records)
+        results = reported(tried, len(records), "Evaluating", progress)
+        for result, record in zip(results, records, strict=True):
+            if isinstance(result, InputError):
+                failures.append(record.explain(result))
+            elif isinstance(result, _Outcome):
+                outcomes.append(result)
+            elif stored.setdefault(result, record) is not record:
+                notes.append(
+                    f"{record.path}: the same audio as {stored[result].path}; scored once."
+                )
+        contexts = {key: self._context(record.context()) for key, record in stored.items()}
+        rankings = self._folds.rankings(contexts, {key: [key] for key in stored})
+        for key, ranking in reported(rankings, len(stored), "Cross-validating", progress):
+            outcomes.append(
+                self._outcome(ranking, stored[key].species, stored[key].background or ())
+            )
+        return self._summary(outcomes, None, failures, notes)
 
     def of_library(self, progress: Progress) -> Evaluation:
         """Identify each recording from its stored codes, with its group held out."""
-        stored = recordings.listed(self._connection)
-        results = ordered_map(self._try_recording, stored)
-        outcomes = list(reported(results, len(stored), "Cross-validating", progress))
-        return self._summary(outcomes, self._groups.rule)
+        stored = {recording.id: recording for recording in recordings.listed(self._connection)}
+        contexts = {key: self._context(context_of(recording)) for key, recording in stored.items()}
+        rankings = self._folds.rankings(contexts, {key: self._folds.group(key) for key in stored})
+        outcomes = [
+            self._outcome(ranking, stored[key].scientific_name, stored[key].background_species)
+            for key, ranking in reported(rankings, len(stored), "Cross-validating", progress)
+        ]
+        return self._summary(outcomes, self._folds.rule)
 
-    def _try_file(self, record: Record) -> _Outcome | str:
+    def _try_file(self, record: Record) -> _Outcome | int | InputError:
+        """Return a query's outcome or, if it is in the library, its id."""
         audio = AudioFile(record.path)
         try:
             query = self._searchable.index.encoder.encode(audio)
         except InputError as error:
-            return record.explain(error)
-        same = recordings.with_audio(self._connection, [audio.facts().audio_sha256])
-        own = [recording.id for recording in same if not recording.removed]
-        ranking = self._searchable.rank(
-            self._connection,
-            query,
-            record.context() if self._use_context else None,
-            held_out=own,
-            widths=self._groups.widths(own[0]) if own else None,
-        )
+            return error
+        for same in recordings.with_audio(self._connection, [audio.facts().audio_sha256]):
+            if self._searchable.census.votes(np.array(same.id)):
+                return same.id
+        ranking = self._searchable.rank(self._connection, query, self._context(record.context()))
         return self._outcome(ranking, record.species, record.background or ())
 
-    def _try_recording(self, recording: StoredRecording) -> _Outcome:
-        ranking = rank_held_out(
-            self._connection,
-            self._searchable,
-            self._groups,
-            recording,
-            use_context=self._use_context,
-        )
-        return self._outcome(ranking, recording.scientific_name, recording.background_species)
+    def _context(self, context: Context) -> Context | None:
+        return context if self._use_context else None
 
     def _outcome(self, ranking: Ranking, species: str, background: Iterable[str]) -> _Outcome:
         names = [known.scientific_name for known in self._searchable.species]
@@ -111,12 +122,18 @@ class Evaluator:
         scored = [outcome for outcome in outcomes if outcome.rank]
         ranks = [outcome.rank for outcome in scored if outcome.rank]
         matches = [] if grouped_by else [o.rank == 1 for o in outcomes if o.is_match]
+        if 0 < len(scored) < _FEW_QUERIES:
+            notes = [
+                *notes,
+                f"Only {len(scored)} of the queries could be scored, so these figures say little.",
+            ]
         return Evaluation(
-            method=self._searchable.method.name,
+            method=self._searchable.name,
             context=self._use_context,
             grouped_by=grouped_by,
             map=_mean([1 / rank for rank in ranks]),
             map_with_background=_mean([outcome.with_background for outcome in scored]),
+            map_top5=_mean([1 / rank if rank <= 5 else 0 for rank in ranks]),
             top1=_mean([rank == 1 for rank in ranks]),
             top5=_mean([rank <= 5 for rank in ranks]),
             queries=len(scored),

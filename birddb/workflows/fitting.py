@@ -10,7 +10,7 @@ from birddb.arrays import Fitted
 from birddb.audio.decoding import AudioFile
 from birddb.errors import InputError
 from birddb.features.descriptors import Descriptors
-from birddb.methods.base import Method
+from birddb.methods.base import HashedMethod, Method
 from birddb.parallel import ordered_map, reported
 from birddb.results import Progress
 
@@ -32,6 +32,8 @@ def fit_to_files(
 
     Also returns the files that were short enough to be read whole, to save decoding them again.
     """
+    if not isinstance(method, HashedMethod):
+        return method.prepare(), {}
     rng = np.random.default_rng(0)
     chosen = [paths[at] for at in np.sort(rng.permutation(len(paths))[:_SAMPLE_FILES])]
     share = _SAMPLE_DESCRIPTORS // max(len(chosen), 10)

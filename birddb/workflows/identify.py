@@ -10,15 +10,14 @@ from birddb.db.database import Connection
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots
 from birddb.errors import UsageError
-from birddb.index.entries import Entries
-from birddb.index.hamming import CodeTable
+from birddb.methods.base import HashedMethod
 from birddb.results import Candidate, Evidence, Identification, Verdict
 from birddb.scoring import prior
-from birddb.scoring.evidence import Pair, Support
+from birddb.scoring.evidence import Pair
 from birddb.workflows.searching import Ranking, Searchable
+from birddb.workflows.warm import NOTHING_TO_SEARCH
 
 _MATCH, _NO_MATCH = 0.8, 0.2
-_MOST_EVIDENCE = 3
 _GAPS = ("{:,.0f} km", "{:,.0f} m in elevation", "{:.0f} h in time of day")
 
 
@@ -55,22 +54,14 @@ class Identifier:
         if searchable is None:
             if isinstance(audio, AudioFile):
                 audio.facts()  # A bad file is an error even so.
-            note = "The library has no recordings to compare with. Add some with `birddb ingest`."
-            return Identification(file=file, verdict="no_match", note=note)
+            return Identification(file=file, verdict="no_match", note=NOTHING_TO_SEARCH)
         query = searchable.index.encoder.encode(audio)
         if not len(query):
             note = "Nothing stands above the background noise."
             return Identification(file=file, verdict="no_match", note=note)
 
-        support = Support(searchable.census, bits=searchable.method.bits)
-        ranking = searchable.rank(self._connection, query, self._context, support=support)
+        ranking, pairs = searchable.explain(self._connection, query, self._context, self._top)
         confidences = searchable.confidences(ranking)
-        best = np.lexsort((-ranking.audio.scores, -ranking.final.scores))[: self._top].tolist()
-        pairs = {
-            species: support.pairs(species, most=_MOST_EVIDENCE)
-            or [self._closest_pair(searchable, query, species)]
-            for species in best
-        }
         cited = {pair.recording_id for found in pairs.values() for pair in found}
         references = {r.id: r for r in recordings.by_ids(self._connection, cited)}
         candidates = tuple(
@@ -86,31 +77,28 @@ class Identifier:
                     for pair in pairs[species]
                 ),
             )
-            for species in best
+            for species in pairs
         )
+        notes = [_UNCALIBRATED] if confidences is None else []
+        if searchable.behind:
+            notes.append(
+                f"The index lacks {searchable.behind} of the recordings (`birddb list --missing`)."
+            )
         return Identification(
             file=file,
             verdict=verdict_of(confidences),
             candidates=candidates,
-            note=_UNCALIBRATED if confidences is None else None,
+            note=" ".join(notes) or None,
         )
-
-    def _closest_pair(self, searchable: Searchable, query: Entries, species: int) -> Pair:
-        """Show how near a species with no votes came, from a few of its recordings."""
-        ids = np.flatnonzero(searchable.census.species_of == species)[:_MOST_EVIDENCE]
-        stored = searchable.index.encoder.stored_codes(self._connection, ids.tolist())
-        slots, distances = CodeTable.of(stored["code"]).search(query["code"][:1_000], k=1)
-        row = int(distances.argmin())
-        nearest = stored[slots[row, 0]]
-        times_ms = int(query["time_ms"][row]), int(nearest["time_ms"])
-        return Pair(int(nearest["recording"]), *times_ms, int(distances[row, 0]))
 
     def _evidence(
         self, searchable: Searchable, pair: Pair, reference: StoredRecording, duration_s: float
     ) -> Evidence:
+        method = searchable.index.encoder.method
+        assert isinstance(method, HashedMethod)
         query_s, reference_s = pair.query_time_ms / 1000, pair.reference_time_ms / 1000
         # Both spans are cut alike, so that they stay aligned.
-        half = searchable.method.span_s / 2
+        half = method.span_s / 2
         before = min(half, query_s, reference_s)
         after = min(half, duration_s - query_s, reference.duration_s - reference_s)
         return Evidence(
@@ -120,7 +108,7 @@ class Identifier:
             query_end_s=_centiseconds(query_s + after),
             reference_start_s=_centiseconds(reference_s - before),
             reference_end_s=_centiseconds(reference_s + after),
-            similarity=round(1 - pair.distance / searchable.method.bits, 3),
+            similarity=round(1 - pair.distance / method.bits, 3),
             recordist=reference.recordist,
             licence=reference.licence,
         )
@@ -146,10 +134,10 @@ def _candidate(
     return Candidate(
         scientific_name=searchable.species[species].scientific_name,
         common_name=searchable.species[species].common_name,
-        score=round(float(ranking.final.scores[species]), 6),
+        score=float(f"{ranking.final.scores[species]:.6g}"),
         audio_rank=int((audio > audio[species]).sum() + (audio[:species] == audio[species]).sum())
         + 1,
-        confidence=None if confidence is None else round(confidence, 4),
+        confidence=None if confidence is None else int(confidence * 10_000) / 10_000,
         distance_km=None if np.isnan(gaps[0]) else round(float(gaps[0]), 1),
         note=f"Out of range: {' and '.join(wide)} from its nearest record." if wide else None,
         evidence=evidence,

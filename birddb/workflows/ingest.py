@@ -16,6 +16,7 @@ from birddb.parallel import batches, ordered_map, reported
 from birddb.results import IngestReport, Progress
 from birddb.sources.record import Reading
 from birddb.workflows.bucketing import append_missing
+from birddb.workflows.naming import Names
 from birddb.workflows.opened import Encoded, open_indexes, unusable
 from birddb.workflows.reconciling import Reconciler
 from birddb.workflows.survey import Arrival, survey
@@ -30,7 +31,8 @@ class _Decoded(NamedTuple):
 def ingest(connection: Connection, found: Reading, progress: Progress) -> IngestReport:
     """Bring the library into line with some records. All are searchable on return."""
     report = IngestReport(failures=list(found.failures), notes=list(found.notes))
-    arrivals = survey(connection, found.records, report.failures, progress)
+    records = list(map(Names(connection).of, found.records))
+    arrivals = survey(connection, records, report.failures, progress)
     if not arrivals:
         return report
     encoded = prepare_for(connection, [a.path for a in arrivals if not a.audio], progress)
@@ -95,7 +97,7 @@ class _Run:
             key = index.stored.id
             encoded = ((r, codes[key]) for r, codes in new.items() if key in codes)
             index.encoder.store_codes(connection, encoded)
-            append_missing(connection, index.encoder, index.prefix, index.stored.generation)
+            append_missing(connection, index)
 
     def _follow_rebuilds(self) -> None:
         current = indexes.all_indexes(self._connection).values()

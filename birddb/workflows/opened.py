@@ -1,5 +1,6 @@
 """A stored index joined to its method, ready to turn audio into codes."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -14,9 +15,10 @@ from birddb.errors import BirddbError
 from birddb.features.descriptors import Descriptors
 from birddb.index import entries
 from birddb.index.entries import Entries
-from birddb.index.prefixes import LearnedPrefix
+from birddb.index.prefixes import Prefix
 from birddb.methods import METHODS, make_method
-from birddb.methods.base import Method
+from birddb.methods.base import HashedMethod, Method
+from birddb.scoring import discrimination
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,30 @@ class Encoder:
 
     def unpack(self, blob: bytes) -> Entries:
         """View one of this index's blobs as entries."""
-        return entries.unpack(blob, self.method.bits // 8)
+        return entries.unpack(blob, self.method.code_bytes)
 
     def stored_codes(self, connection: Connection, recording_ids: Iterable[int]) -> Entries:
         """Read some recordings' codes."""
-        return self.unpack(indexes.codes(connection, self.index_id, recording_ids))
+        rows = indexes.codes(connection, self.index_id, recording_ids)
+        return self.unpack(b"".join(blob for blob, _ in rows))
+
+    def kept_codes(
+        self,
+        connection: Connection,
+        recording_ids: Iterable[int],
+        *,
+        without_fold: int | None = None,
+    ) -> Entries:
+        """Read the codes that pruning leaves, or would leave if it had not seen a fold."""
+        blobs = []
+        for blob, support in indexes.codes(connection, self.index_id, recording_ids):
+            if support is not None:
+                kept = discrimination.kept(
+                    np.frombuffer(support, np.uint8), without_fold=without_fold
+                )
+                blob = self.unpack(blob)[kept].tobytes()
+            blobs.append(blob)
+        return self.unpack(b"".join(blobs))
 
     def store_codes(self, connection: Connection, encoded: Iterable[tuple[int, Entries]]) -> None:
         """Store codes whole, by recording id. They are not searched until they are in buckets."""
@@ -70,16 +91,22 @@ class OpenIndex:
 
     stored: StoredIndex
     encoder: Encoder
-    prefix: LearnedPrefix
+    search_arrays: Fitted
+
+    @functools.cached_property
+    def prefix(self) -> Prefix | None:
+        """How codes are put in buckets, if the method has any."""
+        method = self.encoder.method
+        return method.load_prefix(self.search_arrays) if isinstance(method, HashedMethod) else None
 
 
 def open_index(connection: Connection, stored: StoredIndex) -> OpenIndex:
     """Load an index's arrays, in the transaction that read `stored`."""
     if problem := unusable(stored):
         raise BirddbError(problem)
-    fitted, prefix_arrays = indexes.arrays(connection, stored.id)
+    fitted, search_arrays = indexes.arrays(connection, stored.id)
     encoder = Encoder(stored.id, make_method(stored.method, stored.parameters), fitted)
-    return OpenIndex(stored, encoder, LearnedPrefix.from_arrays(prefix_arrays))
+    return OpenIndex(stored, encoder, search_arrays)
 
 
 def open_indexes(connection: Connection) -> list[OpenIndex]:

@@ -8,6 +8,7 @@ from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Location, Roots
 from birddb.names import name_key
 from birddb.results import IngestReport
+from birddb.sources.record import Record
 from birddb.workflows.originals import fault_in
 from birddb.workflows.survey import Arrival
 
@@ -76,8 +77,7 @@ class Reconciler:
         stored_path = roots.path(stored.location)
         same_place = stored_path == arrival.path
         is_copy = not same_place and not fault_in(stored, stored_path)
-        # A folder's name may be anything, so it overrules only another folder's.
-        outranks = record.source != "folder" or stored.label_source == "folder"
+        outranks = _outranks(record, stored, moved=not same_place)
         wanted = stored
         if name_key(record.species) == name_key(stored.scientific_name):
             if outranks and stored.label_source != MANUAL:
@@ -92,7 +92,7 @@ class Reconciler:
             self._conflict(arrival, stored_path, stored.scientific_name, advice)
             return None
         else:
-            self.report.notes.append(
+            self.report.relabelled.append(
                 f"{record.path}: was {stored.scientific_name}, and is now {record.species}."
             )
             wanted = replace(
@@ -125,7 +125,9 @@ class Reconciler:
             background_species=list(
                 {name_key(n): n for n in background if name_key(n) != key}.values()
             ),
-            original=record.original or recording.original,
+            original={
+                k: text for k, text in (recording.original | record.original).items() if text
+            },
             **record.metadata,
         )
 
@@ -137,6 +139,15 @@ class Reconciler:
                 f" {species} at {other}. {advice}."
             )
         )
+
+
+def _outranks(record: Record, stored: StoredRecording, *, moved: bool) -> bool:
+    """Tell whether a record's label is sure enough to replace a stored one."""
+    if record.source == "folder":
+        # A folder's name may be anything, such as a year. Only moving a file says "wrong folder".
+        return stored.label_source == "folder" and moved
+    # A common name that the library does not know may be the same species in another language.
+    return record.species != record.common_name or stored.common_name == stored.scientific_name
 
 
 def _locate(arrival: Arrival, roots: Roots) -> Location:

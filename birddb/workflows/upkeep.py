@@ -1,4 +1,4 @@
-"""Keeping each index in step with the library: catching up, refitting, compacting, calibrating.
+"""Keeping each index in step with the library: catching up, refitting, pruning and the rest.
 
 Whether a step is due is worked out from what is stored, so an interrupted run loses none.
 """
@@ -13,13 +13,17 @@ from birddb.db.indexes import StoredIndex
 from birddb.db.roots import Roots
 from birddb.errors import InputError
 from birddb.methods import make_method
+from birddb.methods.base import HashedMethod, Method
 from birddb.parallel import batches, reported
 from birddb.results import Progress
+from birddb.workflows import pruning
 from birddb.workflows.bucketing import append_missing, write_generation
 from birddb.workflows.building import build
-from birddb.workflows.crossvalidation import calibrate
-from birddb.workflows.opened import Encoded, OpenIndex, open_indexes, unusable
+from birddb.workflows.calibrating import calibrate
+from birddb.workflows.classifying import Classification
+from birddb.workflows.opened import Encoded, OpenIndex, open_index, unusable
 from birddb.workflows.originals import encode_again
+from birddb.workflows.warm import open_searchable
 
 _GROWTH = 1.5
 _SETTLED_AT = 4_000  # Recordings. A refit reads all the audio, and by then changes little.
@@ -36,11 +40,11 @@ def prepare_for(
     Returns the files that have been encoded on the way.
     """
 
-    def due() -> list[tuple[str, dict[str, float]]]:
+    def due() -> list[tuple[Method, bool]]:
         stored = indexes.all_indexes(connection)
         default = recordings.state(connection).default_method
-        return ([] if default in stored else [(default, {})]) + [
-            (index.method, index.parameters)
+        return ([] if default in stored else [(make_method(default), False)]) + [
+            (make_method(index.method, index.parameters), index.pruned)
             for index in stored.values()
             if len(arriving) >= max(index.fitted_for, _LARGE_INGEST)
             and _refit_is_due(connection, index, len(arriving))
@@ -49,10 +53,9 @@ def prepare_for(
     encoded: dict[Path, Encoded] = {}
     if due():
         with rebuilding(connection):
-            for name, parameters in due():
+            for method, pruned in due():
                 with contextlib.suppress(InputError):  # `keep_up` tries again, and reports it.
-                    method = make_method(name, parameters)
-                    encoded |= build(connection, method, progress, expected=arriving)
+                    encoded |= build(connection, method, progress, expected=arriving, pruned=pruned)
     return encoded
 
 
@@ -68,16 +71,28 @@ def keep_up(connection: Connection, progress: Progress, *, may_refit: bool) -> l
         if may_refit and _refit_is_due(connection, stored):
             with rebuilding(connection):
                 notes += _refit(connection, name, progress)
-        if _compaction_is_due(connection, name):
-            with rebuilding(connection):
-                _compact(connection, name)
+        if not _is_hashed(stored):
+            _train(connection, name)
+        else:
+            if _pruning_is_due(connection, name):
+                with rebuilding(connection):
+                    if _pruning_is_due(connection, name):
+                        pruning.prune(connection, name, progress, only_stale=True)
+            if _compaction_is_due(connection, name):
+                with rebuilding(connection):
+                    _compact(connection, name)
         if _calibration_is_due(connection, name):
             calibrate(connection, name, progress)
     return notes
 
 
+def _is_hashed(stored: StoredIndex) -> bool:
+    return isinstance(make_method(stored.method), HashedMethod)
+
+
 def _open(connection: Connection, name: str) -> OpenIndex | None:
-    return next((i for i in open_indexes(connection) if i.stored.method == name), None)
+    stored = indexes.all_indexes(connection).get(name)
+    return open_index(connection, stored) if stored else None
 
 
 def _catch_up(connection: Connection, name: str, progress: Progress) -> list[str]:
@@ -106,7 +121,7 @@ def _catch_up(connection: Connection, name: str, progress: Progress) -> list[str
                     if key in wanted and not isinstance(got, InputError)
                 ),
             )
-            append_missing(connection, current.encoder, current.prefix, current.stored.generation)
+            append_missing(connection, current)
             if not batch:
                 held = indexes.totals(connection, current.stored).recordings
                 indexes.lower_fitted_for(connection, index.stored.id, held)
@@ -119,7 +134,7 @@ def _catch_up(connection: Connection, name: str, progress: Progress) -> list[str
 
 
 def _refit_is_due(connection: Connection, index: StoredIndex, arriving: int = 0) -> bool:
-    if unusable(index) or index.fitted_for >= _SETTLED_AT:
+    if unusable(index) or not _is_hashed(index) or index.fitted_for >= _SETTLED_AT:
         return False
     size = indexes.totals(connection, index).recordings + arriving
     return size > index.fitted_for and size >= _GROWTH * index.fitted_for
@@ -129,10 +144,27 @@ def _refit(connection: Connection, name: str, progress: Progress) -> list[str]:
     stored = indexes.all_indexes(connection).get(name)
     try:
         if stored and _refit_is_due(connection, stored):
-            build(connection, make_method(name, stored.parameters), progress)
+            build(connection, make_method(name, stored.parameters), progress, pruned=stored.pruned)
     except InputError as error:
         return [str(error)]
     return []
+
+
+def _train(connection: Connection, name: str) -> None:
+    """Store a classifier's model of today's labels, to save each query from training its own."""
+    with reading(connection):
+        stored = indexes.all_indexes(connection).get(name)
+        searchable = stored and open_searchable(connection, stored)
+        if not (isinstance(searchable, Classification) and searchable.is_stale):
+            return
+        model = searchable.model(connection)
+    with writing(connection):
+        indexes.save_model(connection, searchable.index.stored.id, model)
+
+
+def _pruning_is_due(connection: Connection, name: str) -> bool:
+    stored = indexes.all_indexes(connection).get(name)
+    return stored is not None and pruning.is_stale(connection, stored)
 
 
 def _compaction_is_due(connection: Connection, name: str) -> bool:

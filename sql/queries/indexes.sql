@@ -1,7 +1,8 @@
 -- name: indexes
 -- Each index, without its arrays.
 SELECT i.id, i.method, i.parameters, i.descriptor_version, i.format_version, i.fitted_for,
-       i.generation, i.bucketed_codes, i.segments, i.calibration, i.calibrated_at_edit, i.built_at
+       i.generation, i.bucketed_codes, i.segments, i.calibration, i.calibrated_at_edit, i.built_at,
+       i.unpruned_arrays IS NOT NULL AS pruned
 FROM birddb.indexes i
 WHERE i.method IS NOT NULL
 ORDER BY i.method;
@@ -9,9 +10,10 @@ ORDER BY i.method;
 -- name: index_totals
 -- What an index holds, what it lacks, and what its buckets keep of removed recordings.
 SELECT count(*) FILTER (WHERE r.removed_at IS NULL AND c.count > 0) AS recordings,
-       coalesce(sum(c.count) FILTER (WHERE r.removed_at IS NULL), 0) AS codes,
+       coalesce(sum(c.kept) FILTER (WHERE r.removed_at IS NULL), 0) AS codes,
+       coalesce(sum(c.count - c.kept) FILTER (WHERE r.removed_at IS NULL), 0) AS pruned_codes,
        count(*) FILTER (WHERE r.removed_at IS NULL AND c.count IS NULL) AS behind,
-       coalesce(sum(c.count) FILTER (
+       coalesce(sum(c.kept) FILTER (
            WHERE r.removed_at IS NOT NULL AND c.generation = %(generation)s
        ), 0) AS dead_codes
 FROM birddb.recordings r
@@ -19,7 +21,18 @@ LEFT JOIN birddb.codes c ON c.recording_id = r.id AND c.index_id = %(id)s;
 
 -- name: index_arrays
 -- Everything that was fitted for an index.
-SELECT arrays, prefix_arrays FROM birddb.indexes WHERE id = %s;
+SELECT arrays, search_arrays FROM birddb.indexes WHERE id = %s;
+
+-- name: index_bytes
+-- The size of what a search reads: the fitted arrays and the buckets.
+SELECT octet_length(arrays) + coalesce(octet_length(search_arrays), 0) + (
+    SELECT coalesce(sum(octet_length(entries)), 0) FROM birddb.buckets WHERE index_id = i.id
+) AS bytes
+FROM birddb.indexes i WHERE id = %s;
+
+-- name: save_model
+-- Store a classifier's trained model.
+UPDATE birddb.indexes SET search_arrays = %s WHERE id = %s;
 
 -- name: add_index
 -- Start an index that no one sees until it is given its method.
@@ -52,19 +65,19 @@ WHERE r.removed_at IS NULL AND c.count IS NULL;
 
 -- name: copy_codes
 -- Store recordings' codes whole.
-COPY birddb.codes (index_id, recording_id, count, entries) FROM STDIN (FORMAT BINARY);
+COPY birddb.codes (index_id, recording_id, count, kept, entries) FROM STDIN (FORMAT BINARY);
 
 -- name: code_counts
--- How many codes each recording has, leaving out those that are in a generation's buckets.
-SELECT c.recording_id, c.count
+-- How many codes each recording keeps, leaving out those that are in a generation's buckets.
+SELECT c.recording_id, c.kept
 FROM birddb.codes c JOIN birddb.recordings r ON r.id = c.recording_id
 WHERE c.index_id = %s AND r.removed_at IS NULL AND c.count > 0
   AND coalesce(c.generation <> %s, true)
 ORDER BY c.recording_id;
 
 -- name: codes
--- These recordings' codes.
-SELECT entries FROM birddb.codes
+-- These recordings' codes, and what pruning found of them.
+SELECT entries, support FROM birddb.codes
 WHERE index_id = %s AND recording_id = ANY (%s::int[])
 ORDER BY recording_id;
 
@@ -84,7 +97,7 @@ UPDATE birddb.indexes SET segments = segments + 1 WHERE id = %s RETURNING segmen
 -- Serve a new generation of buckets, and delete the others.
 WITH older AS (DELETE FROM birddb.buckets WHERE index_id = %(id)s AND generation <> %(generation)s)
 UPDATE birddb.indexes
-SET generation = %(generation)s, prefix_arrays = %(prefix_arrays)s,
+SET generation = %(generation)s, search_arrays = %(search_arrays)s,
     bucketed_codes = %(bucketed_codes)s, segments = %(segments)s
 WHERE id = %(id)s;
 
@@ -97,7 +110,7 @@ ORDER BY prefix, segment;
 -- name: census
 -- Each voting recording's id, species and number of codes, packed as 4-byte integers.
 SELECT coalesce(string_agg(
-    int4send(r.recording_id) || int4send(r.species_id) || int4send(c.count), ''
+    int4send(r.recording_id) || int4send(r.species_id) || int4send(c.kept), ''
 ), '') AS packed
 FROM birddb.reference_recordings r
 JOIN birddb.codes c ON c.recording_id = r.recording_id AND c.index_id = %s

@@ -31,9 +31,9 @@ FROM unnest(%s::int[], %s::text[]) AS wanted (root_id, path)
 JOIN birddb.recordings r USING (root_id, path);
 
 -- name: ids_ending_in
--- The recordings whose path is this one or ends in it.
-SELECT id FROM birddb.recordings
-WHERE right('/' || path, length(%(tail)s::text) + 1) = '/' || %(tail)s::text;
+-- The recordings whose path ends in these names.
+SELECT r.id FROM birddb.recordings r JOIN birddb.audio_roots root ON root.id = r.root_id
+WHERE right(root.path || '/' || r.path, length(%(tail)s::text) + 1) = '/' || %(tail)s::text;
 
 -- name: ids_with_audio
 -- The recordings that have any of these digests of their samples.
@@ -92,4 +92,6 @@ ORDER BY given.position;
 
 -- name: species
 -- Every name that has been used as a label.
-SELECT id, scientific_name, common_name FROM birddb.species ORDER BY id;
+SELECT id, scientific_name, common_name,
+       EXISTS (SELECT FROM birddb.labels WHERE species_id = s.id AND role = 'primary') AS is_primary
+FROM birddb.species s ORDER BY id;

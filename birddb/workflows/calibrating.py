@@ -1,0 +1,69 @@
+"""Fitting the prior's widths and the confidence models to the library as it is."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from birddb.db import context as context_queries
+from birddb.db import indexes, recordings
+from birddb.db.database import Connection, reading, writing
+from birddb.parallel import reported
+from birddb.results import Progress
+from birddb.scoring import confidence
+from birddb.scoring.confidence import Trial
+from birddb.workflows.crossvalidation import CrossValidation, context_of
+from birddb.workflows.searching import Searchable
+from birddb.workflows.warm import open_searchable
+
+_MOST_TRIALS = 600
+_MOST_CODES, _MOST_CODES_IN_ALL = 1_500, 250_000
+
+
+def calibrate(connection: Connection, method: str, progress: Progress) -> None:
+    """Cross-validate a sample of the library, and store what that shows with the index."""
+    with reading(connection):
+        edits = recordings.state(connection).edits
+        stored = indexes.all_indexes(connection).get(method)
+        if stored is None:
+            return
+        trials = _trials(connection, open_searchable(connection, stored), progress)
+        spreads = context_queries.spreads(connection)
+    calibration = {
+        "spreads": [None if np.isnan(spread) else spread for spread in spreads.tolist()],
+        "audio": confidence.fit([audio for audio, _ in trials]),
+        "context": confidence.fit([final for _, final in trials]),
+    }
+    with writing(connection):
+        indexes.save_calibration(connection, stored.id, calibration, edits)
+
+
+def _trials(
+    connection: Connection, searchable: Searchable, progress: Progress
+) -> list[tuple[Trial, Trial]]:
+    """Try a sample of the recordings, and some again as strangers, with their species held out."""
+    species_of = searchable.census.species_of
+    ids = np.random.default_rng(0).permutation(np.flatnonzero(species_of >= 0))[:_MOST_TRIALS]
+    if len(ids) < confidence.FEWEST_TRIALS or len(searchable.species) < 2:
+        return []
+    cost = np.minimum(searchable.census.codes_of[ids], _MOST_CODES).cumsum()
+    sample = ids[cost <= _MOST_CODES_IN_ALL].tolist()
+    contexts = {r.id: context_of(r) for r in recordings.by_ids(connection, sample)}
+    folds = CrossValidation(connection, searchable)
+    known = {key: folds.group(key) for key in sample}
+    strangers: dict[int, Sequence[int]] = {
+        key: np.flatnonzero(species_of == species_of[key]).tolist()
+        for key in sample[: max(len(sample) // 3, 60)]
+    }
+    results = itertools.chain.from_iterable(
+        folds.rankings(contexts, held_out, most_codes=_MOST_CODES)
+        for held_out in (known, strangers)
+    )
+    trials = []
+    for key, ranking in reported(results, len(known) + len(strangers), "Calibrating", progress):
+        truth = int(species_of[key]) if ranking.census.codes[species_of[key]] else -1
+        if ranking.audio.scores.any():
+            trials.append(
+                (ranking.audio._replace(truth=truth), ranking.final._replace(truth=truth))
+            )
+    return trials

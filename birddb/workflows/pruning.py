@@ -1,0 +1,129 @@
+"""Pruning codes that no neighbour's label supports, keeping that true, and undoing it.
+
+Callers hold the `rebuilding` lock.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from birddb.arrays import Bytes
+from birddb.db import indexes, recordings, supports
+from birddb.db.database import Connection, reading, writing
+from birddb.db.indexes import StoredIndex
+from birddb.db.supports import Member
+from birddb.parallel import ordered_map, reported
+from birddb.results import Progress, SpeciesPruning
+from birddb.scoring import discrimination
+from birddb.workflows.bucketing import write_generation
+from birddb.workflows.codesearch import CodeSearch
+from birddb.workflows.warm import open_hashed
+
+
+def prune(connection: Connection, method: str, progress: Progress, *, only_stale: bool) -> None:
+    """Search each code among all the other recordings' codes, and rebuild the buckets."""
+    with reading(connection):
+        search = open_hashed(connection, method)
+        stored = search.index.stored
+        members = supports.members(connection, stored.id)
+        digests = _digests(members)
+        asked = [m for m in members if not only_stale or m.pruned_for != digests[m.species_id]]
+        found = find_supports(connection, search.unpruned(connection), members, asked, progress)
+    rows = [
+        (
+            support.tobytes(),
+            int(discrimination.kept(support).sum()),
+            digests[m.species_id],
+            m.recording_id,
+        )
+        for m, support in zip(asked, found, strict=True)
+    ]
+    with writing(connection):
+        supports.mark_pruned(connection, stored.id)
+        supports.save(connection, stored.id, rows)
+        # Fewer codes have further neighbours, so a full prune calibrates the probing again.
+        same = search.prefix if len(asked) < len(members) else None
+        write_generation(connection, search.index.encoder, stored.generation + 1, same).serve(
+            connection
+        )
+    indexes.tidy_up(connection)
+
+
+def find_supports(
+    connection: Connection,
+    search: CodeSearch,
+    members: Sequence[Member],
+    asked: Sequence[Member],
+    progress: Progress,
+) -> list[Bytes]:
+    """Walk the neighbour graph, keeping one byte for each code."""
+    census = search.census
+    fold_bits = np.zeros(len(census.species_of), np.uint8)
+    fold_bits[[m.recording_id for m in members]] = [1 << m.fold for m in members]
+
+    def support(member: Member) -> Bytes:
+        key = member.recording_id
+        allies = fold_bits * (census.species_of == census.species_of[key])
+        codes = search.index.encoder.stored_codes(connection, [key])
+        chunks = search.matches(connection, codes, census.without([key]))
+        return np.concatenate(
+            [discrimination.support(found.recordings, allies) for found in chunks]
+        )
+
+    return list(reported(ordered_map(support, asked), len(asked), "Pruning", progress))
+
+
+def undo(connection: Connection, method: str) -> None:
+    """Put back every code, with the prefix and the calibration from before."""
+    with writing(connection):
+        search = open_hashed(connection, method)
+        stored = search.index.stored
+        if not stored.pruned:
+            return
+        prefix = search.method.load_prefix(supports.unpruned_arrays(connection, stored.id))
+        supports.clear(connection, stored.id)
+        write_generation(connection, search.index.encoder, stored.generation + 1, prefix).serve(
+            connection
+        )
+        supports.mark_unpruned(connection, stored.id)
+    indexes.tidy_up(connection)
+
+
+def is_stale(connection: Connection, stored: StoredIndex) -> bool:
+    """Tell whether a species has gained or lost a recording since its codes were pruned."""
+    members = supports.members(connection, stored.id) if stored.pruned else []
+    digests = _digests(members)
+    return any(member.pruned_for != digests[member.species_id] for member in members)
+
+
+def summary(connection: Connection, method: str) -> list[SpeciesPruning]:
+    """Count what is pruned from each species."""
+    members = supports.members(connection, indexes.all_indexes(connection)[method].id)
+    names = {species.id: species.scientific_name for species in recordings.all_species(connection)}
+    found = [
+        SpeciesPruning(
+            scientific_name=names[species_id],
+            recordings=len(own),
+            kept_whole=sum(member.kept == member.codes for member in own),
+            codes=sum(member.codes for member in own),
+            pruned=sum(member.codes - member.kept for member in own),
+        )
+        for species_id, own in _by_species(members).items()
+    ]
+    return sorted(found, key=lambda row: row.scientific_name)
+
+
+def _by_species(members: Sequence[Member]) -> dict[int, list[Member]]:
+    grouped = defaultdict(list)
+    for member in members:
+        grouped[member.species_id].append(member)
+    return grouped
+
+
+def _digests(members: Sequence[Member]) -> dict[int, bytes]:
+    return {
+        species_id: hashlib.sha256(repr([(m.recording_id, m.fold) for m in own]).encode()).digest()
+        for species_id, own in _by_species(members).items()
+    }
