@@ -27,7 +27,7 @@ from birddb.parallel import ordered_map
 from birddb.workflows.warm import open_hashed
 
 # Tables and bits of each; one table is IndexBinaryHash.
-FAISS_SETTINGS = ((1, 8), (1, 10), (1, 12), (1, 14), (1, 16), (4, 16), (4, 20), (8, 16), (5, 24))
+FAISS_SETTINGS = (*((1, bits) for bits in range(8, 17)), (4, 16), (4, 20), (8, 16), (5, 24))
 
 
 def recall_on_unseen(home, files):
@@ -99,20 +99,25 @@ def main():
     corpus = parser(__doc__).parse_args().corpus
     print_machine()
     with throwaway_home() as home:
+        # Pruning comes first: a child's peak memory starts from its parent's, which is still small.
+        run("-m", "birddb", "ingest", corpus / "reference.csv", home=home)
+        run("-m", "birddb", "index", "build", "mfcc", home=home)
+        seconds, peak_mib = run("-m", "birddb", "prune", "--method", "mfcc", home=home)
         library = birddb.Library(home=home)
-        library.ingest(corpus / "reference.csv")
-        for alpha in (0.5, 0.95, 0.8):
-            library.build_index("mfcc", {"recall": alpha})
+        (index,) = (index for index in library.indexes() if index.method == "mfcc")
+        print(f"pruned {index.pruned_codes:,} codes and kept {index.codes:,}, in {seconds:.0f} s")
+        print_target("its peak memory", f"{peak_mib:.0f} MiB", "2048", peak_mib < 2048)
+
+        library.prune("mfcc", undo=True)
+        compare_graph(home)
+        for alpha in (0.8, 0.5, 0.95):
+            if alpha != index.parameters["recall"]:
+                library.build_index("mfcc", {"recall": alpha})
             recall, scanned = recall_on_unseen(home, audio_of(corpus / "queries.csv"))
             measured = f"{recall:.3f}, scanning {scanned:.1%} of the codes"
             print_target(
                 f"recall at alpha {alpha}", measured, "within 0.03", abs(recall - alpha) <= 0.03
             )
-        compare_graph(home)
-        seconds, peak_mib = run("-m", "birddb", "prune", "--method", "mfcc", home=home)
-        (index,) = (index for index in library.indexes() if index.method == "mfcc")
-        print(f"pruned {index.pruned_codes:,} codes and kept {index.codes:,}, in {seconds:.0f} s")
-        print_target("its peak memory", f"{peak_mib:.0f} MiB", "2048", peak_mib < 2048)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import io
+import warnings
 
 import librosa
 import numpy as np
@@ -17,18 +18,17 @@ def test_the_descriptor_is_the_papers_pipeline_run_on_samples():
     samples = sing(VOICES[1], np.random.default_rng(0))
     (described,) = Forest().describe(np.array_split(samples, 5), Forest().prepare())
 
-    filtered = signal.lfilter(*signal.butter(1, 1_000, "highpass", fs=44_100), samples)
+    filtered = signal.lfilter(*signal.butter(4, 1_000, "highpass", fs=44_100), samples)
     emphasised = signal.lfilter([1, -0.95], 1, filtered)
-    bands = {"n_mels": 80, "fmax": 16_000, "htk": True, "norm": 1}
+    bands = {"n_mels": 80, "fmin": 1_000, "fmax": 16_000, "htk": True, "norm": 1}
     mel = librosa.feature.melspectrogram(
         y=emphasised, sr=44_100, n_fft=1024, hop_length=512, center=False, **bands
     )
-    mel /= mel.max()
+    mel /= mel.sum(axis=0).max()
     wanted = np.array(
         [mel.mean(axis=1), mel.std(axis=1), np.median(mel, axis=1), stats.skew(mel, axis=1)]
     )
-    # Under 300 Hz the filters change too fast within a window's width to be applied as gains.
-    np.testing.assert_allclose(described.vectors.reshape(4, 80)[:, 10:], wanted[:, 10:], rtol=0.15)
+    np.testing.assert_allclose(described.vectors.reshape(4, 80), wanted, rtol=0.15)
 
 
 def test_the_arrays_predict_what_scikit_learns_forest_does():
@@ -82,6 +82,12 @@ def test_a_model_that_an_interrupted_run_left_stale_is_not_used(forested, collec
     forested.relabel(*(r.id for r in forested.recordings("Low Hooter")), species="Renamed")
     sql(forested, "UPDATE birddb.indexes SET search_arrays = %s WHERE method = 'forest'", stale)
     assert best(forested, collection / "queries/gravis-1.flac", method="forest") == "Renamed"
+
+
+def test_one_recording_for_each_species_trains_without_a_warning():
+    rows = np.random.default_rng(0).random((40, 5), np.float32)
+    with warnings.catch_warnings(action="error"):
+        assert trees.grow_tree(rows, np.arange(40), seed=0)["label"].max() < 40
 
 
 def test_cross_validation_finds_real_labels(forested):

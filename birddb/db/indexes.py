@@ -170,10 +170,13 @@ def switch_generation(
     generation: int,
     *,
     search_arrays: Fitted,
-    bucketed_codes: int,
+    bucketed_codes: int | None,
     segments: int,
 ) -> None:
-    """Serve a new generation of buckets, and delete the others."""
+    """Serve a new generation of buckets, and delete the others.
+
+    `bucketed_codes` is how many the prefix was fitted for, or None if it is an earlier one.
+    """
     values = {
         "id": index_id,
         "generation": generation,

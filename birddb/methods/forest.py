@@ -16,6 +16,7 @@ from birddb.scoring import trees
 _HIGH_PASS_HZ, _PRE_EMPHASIS = 1_000, 0.95
 _WINDOW, _HOP, _BANDS, _HIGHEST_HZ = 1024, 512, 80, 16_000
 _STATISTICS = 4
+_HIGH_PASS_ORDER = 4  # Open in the paper, like the lowest band's edge.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,21 +41,26 @@ class Forest(Classifier):
         """Sections 2.1 and 2.2: a high-pass filter, pre-emphasis and mel bands, as one matrix."""
         rate_hz = self.sample_rate_hz
         bands = spectra.mel_filters(
-            sample_rate_hz=rate_hz, window=_WINDOW, bands=_BANDS, low_hz=0, high_hz=_HIGHEST_HZ
+            sample_rate_hz=rate_hz,
+            window=_WINDOW,
+            bands=_BANDS,
+            low_hz=_HIGH_PASS_HZ,
+            high_hz=_HIGHEST_HZ,
         )
-        delay = np.exp(-2j * np.pi * np.fft.rfftfreq(_WINDOW))
-        # First order, like the HighPass of Essentia, which the paper used.
-        warped = np.tan(np.pi * _HIGH_PASS_HZ / rate_hz)
-        high_pass = (1 - delay) / (1 + warped - (1 - warped) * delay)
-        gains = np.square(np.abs(high_pass * (1 - _PRE_EMPHASIS * delay)))
+        cycles = np.fft.rfftfreq(_WINDOW)
+        above = (np.tan(np.pi * cycles) / np.tan(np.pi * _HIGH_PASS_HZ / rate_hz)) ** (
+            2 * _HIGH_PASS_ORDER
+        )
+        butterworth = above / (1 + above)
+        gains = butterworth * np.square(np.abs(1 - _PRE_EMPHASIS * np.exp(-2j * np.pi * cycles)))
         return {"filters": (gains[:, None] * bands).astype(np.float32)}
 
     def describe(self, blocks: Iterable[Floats], fitted: Fitted) -> Iterator[Descriptors]:
-        """Section 2.3: each band's mean, standard deviation, median and skewness."""
+        """Sections 2.2 and 2.3: normalise by the loudest frame, and summarise each band."""
         nothing = np.zeros((0, _BANDS), np.float32)
         powers = np.vstack([nothing, *spectra.mel_power(blocks, fitted["filters"], hop=_HOP)])
-        highest = powers.max(initial=0)
-        if highest < 30 * spectra.SILENT_POWER:
+        highest = powers.sum(axis=1).max(initial=0)
+        if highest < 10 * _BANDS * spectra.SILENT_POWER:
             return
         statistics = np.zeros((_STATISTICS, _BANDS))
         for at, power in enumerate(powers.T):

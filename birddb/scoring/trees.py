@@ -1,5 +1,6 @@
 """A random forest as plain arrays, which are safe to load from a shared database."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ def grow_tree(rows: Floats, labels: Ints, seed: int) -> Fitted:
     """
     from sklearn.ensemble import RandomForestClassifier  # Slow to import.
 
+    # With under two recordings a species, it would suspect a regression problem.
+    warnings.filterwarnings("ignore", "The number of unique classes", module="sklearn")
     forest = RandomForestClassifier(n_estimators=1, random_state=seed).fit(rows, labels)
     return tree_arrays(forest.estimators_[0].tree_, forest.classes_)
 

@@ -28,6 +28,7 @@ class Generation:
     prefix: Prefix
     counts: Mapping[int, int]
     segments: int
+    has_new_prefix: bool
 
     def serve(self, connection: Connection) -> None:
         """Switch to these buckets and add what was committed meanwhile, within `writing`."""
@@ -38,7 +39,7 @@ class Generation:
             index_id,
             self.number,
             search_arrays=self.prefix.to_arrays(),
-            bucketed_codes=sum(self.counts.values()),
+            bucketed_codes=sum(self.counts.values()) if self.has_new_prefix else None,
             segments=self.segments,
         )
         _append(connection, self.encoder, self.prefix, self.number)
@@ -72,7 +73,9 @@ def write_generation(
             exact.add(kept["code"], kept["recording"])
     if exact:
         prefix = prefix.calibrated(exact.queries, *exact.pairs(), recall=method.recall)
-    return Generation(encoder, number, prefix, counts, len(chunks))
+    return Generation(
+        encoder, number, prefix, counts, len(chunks), has_new_prefix=exact is not None
+    )
 
 
 def append_missing(connection: Connection, index: OpenIndex) -> None:

@@ -109,6 +109,12 @@ def open_index(connection: Connection, stored: StoredIndex) -> OpenIndex:
     return OpenIndex(stored, encoder, search_arrays)
 
 
+def open_named(connection: Connection, method: str) -> OpenIndex | None:
+    """Load a method's index, if there is one, within a transaction."""
+    stored = indexes.all_indexes(connection).get(method)
+    return open_index(connection, stored) if stored else None
+
+
 def open_indexes(connection: Connection) -> list[OpenIndex]:
     """Load every index that this client can compute, within a transaction."""
     stored = indexes.all_indexes(connection).values()

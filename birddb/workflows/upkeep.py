@@ -10,19 +10,17 @@ from pathlib import Path
 from birddb.db import indexes, recordings
 from birddb.db.database import Connection, preparing, reading, rebuilding, writing
 from birddb.db.indexes import StoredIndex
-from birddb.db.roots import Roots
 from birddb.errors import InputError
 from birddb.methods import make_method
 from birddb.methods.base import HashedMethod, Method
-from birddb.parallel import batches, reported
 from birddb.results import Progress
 from birddb.workflows import pruning
-from birddb.workflows.bucketing import append_missing, write_generation
+from birddb.workflows.bucketing import write_generation
 from birddb.workflows.building import build
 from birddb.workflows.calibrating import calibrate
+from birddb.workflows.catchup import catch_up
 from birddb.workflows.classifying import Classification
-from birddb.workflows.opened import Encoded, OpenIndex, open_index, unusable
-from birddb.workflows.originals import encode_again
+from birddb.workflows.opened import Encoded, open_named, unusable
 from birddb.workflows.warm import open_searchable
 
 _GROWTH = 1.5
@@ -66,7 +64,7 @@ def keep_up(connection: Connection, progress: Progress, *, may_refit: bool) -> l
         if problem := unusable(stored):
             notes.append(f"{problem} It has not been updated.")
             continue
-        notes += _catch_up(connection, name, progress)
+        notes += catch_up(connection, name, progress)
         # Each step is checked again under the lock, because another client may have just done it.
         if may_refit and _refit_is_due(connection, stored):
             with rebuilding(connection):
@@ -88,49 +86,6 @@ def keep_up(connection: Connection, progress: Progress, *, may_refit: bool) -> l
 
 def _is_hashed(stored: StoredIndex) -> bool:
     return isinstance(make_method(stored.method), HashedMethod)
-
-
-def _open(connection: Connection, name: str) -> OpenIndex | None:
-    stored = indexes.all_indexes(connection).get(name)
-    return open_index(connection, stored) if stored else None
-
-
-def _catch_up(connection: Connection, name: str, progress: Progress) -> list[str]:
-    """Encode the recordings that an index lacks, and put all its codes in its buckets."""
-    with reading(connection):
-        if not (index := _open(connection, name)):
-            return []
-        lacking = recordings.by_ids(
-            connection, indexes.ids_without_codes(connection, index.stored.id)
-        )
-        roots = Roots(connection)
-    results = encode_again(index.encoder, roots, lacking)
-    faults = []
-    for batch in [*batches(reported(results, len(lacking), "Catching up", progress)), []]:
-        faults += [str(result) for _, result in batch if isinstance(result, InputError)]
-        with writing(connection):
-            current = _open(connection, name)
-            if not current or current.stored.id != index.stored.id:
-                return []  # Its replacement has every recording.
-            wanted = set(indexes.ids_without_codes(connection, index.stored.id))
-            index.encoder.store_codes(
-                connection,
-                (
-                    (key, got)
-                    for key, got in batch
-                    if key in wanted and not isinstance(got, InputError)
-                ),
-            )
-            append_missing(connection, current)
-            if not batch:
-                held = indexes.totals(connection, current.stored).recordings
-                indexes.lower_fitted_for(connection, index.stored.id, held)
-    if not faults:
-        return []
-    return [
-        f"The {name} index lacks {len(faults)} of the recordings until their audio is ingested from"
-        f" where it is now. {faults[0]}"
-    ]
 
 
 def _refit_is_due(connection: Connection, index: StoredIndex, arriving: int = 0) -> bool:
@@ -181,7 +136,7 @@ def _compaction_is_due(connection: Connection, name: str) -> bool:
 def _compact(connection: Connection, name: str) -> None:
     """Rebuild the buckets, which merges their segments and drops removed recordings' codes."""
     with preparing(connection):
-        if _compaction_is_due(connection, name) and (index := _open(connection, name)):
+        if _compaction_is_due(connection, name) and (index := open_named(connection, name)):
             generation = write_generation(connection, index.encoder, index.stored.generation + 1)
             with writing(connection):
                 generation.serve(connection)

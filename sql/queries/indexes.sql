@@ -98,7 +98,7 @@ UPDATE birddb.indexes SET segments = segments + 1 WHERE id = %s RETURNING segmen
 WITH older AS (DELETE FROM birddb.buckets WHERE index_id = %(id)s AND generation <> %(generation)s)
 UPDATE birddb.indexes
 SET generation = %(generation)s, search_arrays = %(search_arrays)s,
-    bucketed_codes = %(bucketed_codes)s, segments = %(segments)s
+    bucketed_codes = coalesce(%(bucketed_codes)s, bucketed_codes), segments = %(segments)s
 WHERE id = %(id)s;
 
 -- name: probed_buckets
