@@ -220,9 +220,15 @@ class Library:
             return curation.index_statuses(connection)
 
     def build_index(
-        self, method: str | None = None, parameters: Mapping[str, object] | None = None
+        self,
+        method: str | None = None,
+        parameters: Mapping[str, object] | None = None,
+        *,
+        reset: bool = False,
     ) -> IndexStatus:
-        """Fit a method's index afresh from the audio. Parameters not given stay as they were.
+        """Fit a method's index afresh from the audio.
+
+        Parameters that are not given stay as they were or, with `reset`, take their defaults.
 
         Raises:
             InputError: Some audio has gone, so the old index was kept.
@@ -231,7 +237,7 @@ class Library:
             name = method or recordings.state(connection).default_method
             with rebuilding(connection):
                 old = indexes.all_indexes(connection).get(name)
-                settings = {**(old.parameters if old else {}), **(parameters or {})}
+                settings = {**(old.parameters if old and not reset else {}), **(parameters or {})}
                 build(connection, make_method(name, settings), self._progress)
             keep_up(connection, self._progress, may_refit=False)
         return next(index for index in self.indexes() if index.method == name)

@@ -154,6 +154,7 @@ def test_an_index_is_rebuilt_with_new_parameters_or_dropped(stocked, collection)
         "recall": 1,
     }
     assert best(stocked, query) == "Synthetica cadens"
+    assert stocked.build_index(reset=True).parameters["bits"] == 256
     for wrong in ({"bits": 100}, {"recall": "most"}, {"colour": 1}):
         with pytest.raises(UsageError):
             stocked.build_index(parameters=wrong)

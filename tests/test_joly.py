@@ -146,9 +146,9 @@ def test_the_buckets_visited_are_those_above_the_threshold(hashed):
 def test_m_gives_about_a_thousand_codes_a_bucket_unless_it_is_the_papers(hashed):
     chosen = [
         Mfcc(m=m).fit_prefix(None, 1_000_000, hashed[0], None).buckets
-        for m in ("auto", "log2n", "3")
+        for m in ("auto", "log2n", "3", "24")
     ]
-    assert chosen == [2**10, 2**20, 2**3]
+    assert chosen == [2**10, 2**20, 2**3, 2**20]
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 50), st.integers(1, 6), st.booleans())

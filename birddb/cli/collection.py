@@ -112,7 +112,7 @@ def remove(
         changed = library.remove(*recordings, undo=undo)
         behind = undo and any(index.behind for index in library.indexes())
     show(plain.recordings(changed))
-    say(f"{'Put back' if undo else 'Removed'} {count(len(changed), 'recording')}.")
+    say(f"{count(len(changed), 'recording')} now {'in' if undo else 'out of'} the library.")
     if behind:
         say("note: what `birddb list --missing` shows may not be searched until it is ingested.")
 

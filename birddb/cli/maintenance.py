@@ -25,10 +25,15 @@ def build(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A parameter that `index list` shows."),
     ] = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Start from the default parameters.")
+    ] = False,
     output: options.Output = Format.TABLE,
     db: options.Db = None,
 ) -> None:
     """Fit an index afresh from the audio. The old one serves meanwhile.
+
+    Parameters that were set before are kept, unless --reset is given.
 
     Example: birddb index build texture --set recall=0.95
     """
@@ -36,7 +41,7 @@ def build(
     if not all(sign for _, sign, _ in pairs):
         raise UsageError("--set takes NAME=VALUE, such as recall=0.95.")
     with opened(call, db) as library:
-        built = library.build_index(method, {name: value for name, _, value in pairs})
+        built = library.build_index(method, {name: value for name, _, value in pairs}, reset=reset)
     _emit_indexes(output, [built])
     if built.behind:
         say("note: the index lacks the recordings that `birddb list --missing` shows.")

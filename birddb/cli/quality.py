@@ -57,4 +57,4 @@ def audit(
         columns = spreadsheet.columns_of(Suspect)
         emit(output, found, table=lambda rows: [plain.suspects(rows)], columns=columns)
     if not found:
-        say("No recording stands out.")
+        say("No recording stands out from those that it can be compared with.")

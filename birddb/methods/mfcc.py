@@ -70,12 +70,13 @@ class Mfcc(HashedMethod):
     weighting: bool = True
 
     def __post_init__(self) -> None:
+        self.require(recall=(0.01, 0.99))
         super().__post_init__()
         self.require(
             kept_share=(0.01, 1), silence_s=(0, 10), silence_db=(1, 120), coefficients=(2, _BANDS)
         )
         self.require(window_ms=(8, 200), hop_ms=(1, self.window_ms), points=(2, 256))
-        self.require(recall=(0.01, 0.99), vote_frames=(1, 100_000), top_recordings=(1, 100_000))
+        self.require(vote_frames=(1, 100_000), top_recordings=(1, 100_000))
         if self.m not in ("auto", "log2n", *map(str, range(MOST_BITS + 1))):
             raise UsageError(f"m must be auto, log2n, or a number up to {MOST_BITS}.")
 
@@ -131,11 +132,10 @@ class Mfcc(HashedMethod):
         self, sample: Bytes, codes: int, fitted: Fitted, rng: np.random.Generator
     ) -> Prefix:
         """Section 3: buckets keyed by the first m bits, for a-posteriori multi-probe search."""
-        if self.m.isdigit():
-            m = int(self.m)
-        else:
-            m = round(math.log2(max(codes / (_CODES_IN_A_BUCKET if self.m == "auto" else 1), 1)))
-        return BitPrefix.first(min(m, MOST_BITS), Affine.among(fitted, "recovery"))
+        sizes = {"auto": codes / _CODES_IN_A_BUCKET, "log2n": codes}
+        buckets = sizes[self.m] if self.m in sizes else min(2 ** int(self.m), codes)
+        m = min(round(math.log2(max(buckets, 1))), MOST_BITS)
+        return BitPrefix.first(m, Affine.among(fitted, "recovery"))
 
     def load_prefix(self, arrays: Fitted) -> Prefix:
         """Undo the prefix's `to_arrays`."""

@@ -57,7 +57,7 @@ class Identifier:
             return Identification(file=file, verdict="no_match", note=NOTHING_TO_SEARCH)
         query = searchable.index.encoder.encode(audio)
         if not len(query):
-            note = "Nothing stands above the background noise."
+            note = "Nothing stands above the background noise, or the audio is too short."
             return Identification(file=file, verdict="no_match", note=note)
 
         ranking, pairs = searchable.explain(self._connection, query, self._context, self._top)
