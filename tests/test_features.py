@@ -45,6 +45,12 @@ def test_steps_cover_a_stream_once_with_their_surroundings(sizes, size, before, 
         assert step.rows[step.start : step.stop].tolist() == rows[first : first + size].tolist()
 
 
+def test_the_filters_are_librosas():
+    bands = {"n_mels": 48, "fmin": 150, "fmax": 11_500, "htk": True, "norm": 1}
+    theirs = librosa.filters.mel(sr=24_000, n_fft=384, **bands)
+    np.testing.assert_allclose(FITTED["filters"], theirs.T, atol=1e-6)
+
+
 def test_mel_power_is_librosas():
     samples = np.float32(noise(4, 0.1))
     ours = np.vstack(list(spectra.mel_power([samples], FITTED["filters"], hop=128)))

@@ -21,12 +21,14 @@ def mel_filters(
     *, sample_rate_hz: int, window: int, bands: int, low_hz: float, high_hz: float
 ) -> Floats:
     """Return triangular filters that each average their bins: (window // 2 + 1, bands)."""
-    import librosa  # Slow to import, and only needed when an index is fitted.
+    import librosa  # Only needed when an index is fitted.
 
-    filters = librosa.filters.mel(
-        sr=sample_rate_hz, n_fft=window, n_mels=bands, fmin=low_hz, fmax=high_hz, htk=True, norm=1
-    )
-    return np.ascontiguousarray(filters.T, np.float32)
+    # Not `librosa.filters.mel`, whose import compiles for ten seconds in a new installation.
+    edges = librosa.mel_frequencies(bands + 2, fmin=low_hz, fmax=high_hz, htk=True)
+    bins = librosa.fft_frequencies(sr=sample_rate_hz, n_fft=window)
+    triangles = [np.interp(bins, edges[band : band + 3], [0, 1, 0]) for band in range(bands)]
+    filters = np.stack(triangles, axis=1, dtype=np.float32)
+    return np.array(filters / np.maximum(filters.sum(axis=0, dtype=float), 1e-30), np.float32)
 
 
 def mel_power(blocks: Iterable[Floats], filters: Floats, *, hop: int) -> Iterator[Floats]:
