@@ -84,7 +84,7 @@ def rows_of(stored, found):
 
 
 def all_codes(connection, search):
-    ids = np.flatnonzero(search.census.species_of >= 0).tolist()
+    ids = search.census.recording_ids.tolist()
     return search.index.encoder.stored_codes(connection, ids)
 
 

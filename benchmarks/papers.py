@@ -20,7 +20,7 @@ def map_of_recordings(home, queries):
     """Joly's tuning measure: rank the references, of which the query's species' are right."""
     with Database(home=home).snapshot() as connection:
         search = open_hashed(connection, "mfcc")
-        ids = np.flatnonzero(search.census.species_of >= 0)
+        ids = search.census.recording_ids
         names = np.array(
             [search.species[at].scientific_name for at in search.census.species_of[ids]]
         )

@@ -47,6 +47,11 @@ class Census:
         species_of[recording_ids], codes_of[recording_ids] = species, codes
         return cls(present, species_of, codes_of, np.bincount(species, codes).astype(np.int64))
 
+    @property
+    def recording_ids(self) -> Ints:
+        """The recordings that may vote, in order."""
+        return np.flatnonzero(self.species_of >= 0)
+
     def without(self, recording_ids: Sequence[int]) -> "Census":
         """Leave some recordings out. Species keep their numbers."""
         ids = np.unique(np.array(recording_ids, np.int64))

@@ -31,7 +31,7 @@ def audit(
     """Identify each recording from all the others, and list those that stand out."""
     search = search.unpruned(connection)  # Pruning has hidden just what disagrees with the labels.
     census, bits = search.census, search.method.bits
-    ids = np.flatnonzero(census.species_of >= 0)
+    ids = census.recording_ids
     sizes = np.bincount(census.species_of[ids])
 
     def examine(key: int) -> _Finding | None:

@@ -43,7 +43,7 @@ def _trials(
 ) -> list[tuple[Trial, Trial]]:
     """Try a sample of the recordings, and some again as strangers, with their species held out."""
     species_of = searchable.census.species_of
-    ids = np.random.default_rng(0).permutation(np.flatnonzero(species_of >= 0))[:_MOST_TRIALS]
+    ids = np.random.default_rng(0).permutation(searchable.census.recording_ids)[:_MOST_TRIALS]
     if len(ids) < confidence.FEWEST_TRIALS or len(searchable.species) < 2:
         return []
     cost = np.minimum(searchable.census.codes_of[ids], _MOST_CODES).cumsum()

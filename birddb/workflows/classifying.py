@@ -62,5 +62,5 @@ class Classification(Searchable):
 
     def _labels(self) -> Ints:
         """Return the ids of the recordings, above those of their species."""
-        ids = np.flatnonzero(self.census.species_of >= 0)
+        ids = self.census.recording_ids
         return np.stack([ids, self.census.species_ids[self.census.species_of[ids]]])

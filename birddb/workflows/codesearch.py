@@ -68,7 +68,7 @@ class CodeSearch(Searchable):
         """Return the index as it is without pruning."""
         if not self.index.stored.pruned:
             return self
-        ids = np.flatnonzero(self.census.species_of >= 0).tolist()
+        ids = self.census.recording_ids.tolist()
         prefix = self.method.load_prefix(supports.unpruned_arrays(connection, self.index.stored.id))
         return self.over(self.index.encoder.stored_codes(connection, ids), prefix)
 
