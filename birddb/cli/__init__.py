@@ -10,7 +10,20 @@ from typing import Annotated
 
 import typer
 
-from birddb.cli import answers, collection, database, indexing, ingesting, quality, species, sql
+from birddb.cli import (
+    answers,
+    collection,
+    database,
+    field,
+    indexing,
+    ingesting,
+    keeping,
+    quality,
+    serving,
+    species,
+    sql,
+    teaching,
+)
 from birddb.cli.shell import say
 from birddb.errors import BirddbError, UsageError
 
@@ -39,6 +52,8 @@ for command in (
     app.command()(command)
 app.command("list")(collection.list_recordings)
 app.command(context_settings=sql.SETTINGS)(sql.sql)
+for group in (field, teaching, keeping, serving):
+    app.add_typer(group.commands)
 app.add_typer(species.species, name="species")
 app.add_typer(indexing.index, name="index")
 app.add_typer(database.db, name="db")

@@ -1,5 +1,7 @@
 """The tables as they are today. `migrations/` builds them, and a test holds the two together."""
 
+import datetime as dt
+
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -16,6 +18,10 @@ def _id() -> sa.Column[int]:
 def _part_of(table: str, name: str, *, key: bool = True) -> sa.Column[int]:
     owner = sa.ForeignKey(f"{SCHEMA}.{table}.id", ondelete="CASCADE")
     return sa.Column(name, sa.Integer, owner, nullable=False, primary_key=key)
+
+
+def _now(name: str) -> sa.Column[dt.datetime]:
+    return sa.Column(name, sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now())
 
 
 def _unit_vector(name: str, expression: str) -> sa.Column[float]:
@@ -93,7 +99,7 @@ sa.Table(
     _unit_vector("x", "cos(radians(latitude)) * cos(radians(longitude))"),
     _unit_vector("y", "cos(radians(latitude)) * sin(radians(longitude))"),
     _unit_vector("z", "sin(radians(latitude))"),
-    sa.Column("added_at", sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now()),
+    _now("added_at"),
     sa.Column("removed_at", sa.DateTime(timezone=True)),
     sa.CheckConstraint("abs(latitude) <= 90 AND abs(longitude) <= 180", name="place_is_on_earth"),
     sa.CheckConstraint("(latitude IS NULL) = (longitude IS NULL)", name="place_is_whole"),
@@ -162,7 +168,7 @@ sa.Table(
     sa.Column("calibrated_at_edit", sa.BigInteger),
     sa.Column("unpruned_arrays", sa.LargeBinary),
     sa.Column("unpruned_state", JSONB),
-    sa.Column("built_at", sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now()),
+    _now("built_at"),
 )
 
 sa.Table(
@@ -194,4 +200,98 @@ sa.Table(
     sa.Column("prefix", sa.Integer, primary_key=True),
     sa.Column("segment", sa.Integer, primary_key=True),
     sa.Column("entries", sa.LargeBinary, nullable=False),
+)
+
+# Audio that has no other home: uploads and confirmed clips. See `store.py`.
+sa.Table(
+    "stored_audio",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# What `detect` has listened to. These are never searched.
+sa.Table(
+    "field_recordings",
+    metadata,
+    _id(),
+    sa.Column("root_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.audio_roots.id"), nullable=False),
+    sa.Column("path", sa.Text, nullable=False),
+    sa.Column("file_bytes", sa.BigInteger, nullable=False),
+    sa.Column("file_modified_ns", sa.BigInteger, nullable=False),
+    sa.Column("file_sha256", sa.LargeBinary, nullable=False),
+    sa.Column("audio_sha256", sa.LargeBinary, nullable=False, unique=True),
+    sa.Column("duration_s", sa.Double, nullable=False),
+    sa.Column("sample_rate_hz", sa.Integer, nullable=False),
+    sa.Column("site", sa.Text),
+    sa.Column("latitude", sa.Double),
+    sa.Column("longitude", sa.Double),
+    sa.Column("elevation_m", sa.Double),
+    sa.Column("recorded_on", sa.Date),
+    sa.Column("local_time", sa.Time),
+    sa.Column("utc_offset_min", sa.SmallInteger),
+)
+
+sa.Table(
+    "runs",
+    metadata,
+    _id(),
+    sa.Column("method", sa.Text, nullable=False),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("settings", JSONB, nullable=False),
+    _now("started_at"),
+)
+
+# One run's pass over one field recording.
+sa.Table(
+    "analyses",
+    metadata,
+    _id(),
+    _part_of("runs", "run_id", key=False),
+    _part_of("field_recordings", "field_recording_id", key=False),
+    _now("finished_at"),
+    sa.UniqueConstraint("field_recording_id", "run_id", name="one_analysis_a_run"),
+)
+
+sa.Table(
+    "intervals",
+    metadata,
+    _part_of("analyses", "analysis_id"),
+    sa.Column("start_s", sa.Double, primary_key=True),
+    sa.Column("end_s", sa.Double, nullable=False),
+)
+
+sa.Table(
+    "detections",
+    metadata,
+    sa.Column("id", sa.BigInteger, sa.Identity(), primary_key=True),
+    _part_of("analyses", "analysis_id", key=False),
+    sa.Column("species_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.species.id"), nullable=False),
+    sa.Column("start_s", sa.Double, nullable=False),
+    sa.Column("end_s", sa.Double, nullable=False),
+    sa.Column("confidence", sa.Double, nullable=False),
+    sa.Column("evidence", JSONB, nullable=False),
+    sa.Index("detections_by_analysis", "analysis_id", "start_s"),
+)
+
+# What people have decided. A review names seconds and a species, so that it outlasts any run.
+sa.Table(
+    "decisions",
+    metadata,
+    _id(),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("field_recording_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.field_recordings.id")),
+    sa.Column("start_s", sa.Double),
+    sa.Column("end_s", sa.Double),
+    sa.Column("recording_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.recordings.id")),
+    sa.Column("species_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.species.id"), nullable=False),
+    sa.Column("new_species_id", sa.Integer, sa.ForeignKey(f"{SCHEMA}.species.id")),
+    sa.Column("before", JSONB),  # What undoing needs.
+    sa.Column("made_by", sa.Text, nullable=False),
+    _now("made_at"),
+    sa.Column("undone_at", sa.DateTime(timezone=True)),
+    sa.CheckConstraint("action IN ('confirm', 'reject', 'relabel', 'add')", name="action_is_known"),
+    sa.Index("decisions_by_field_recording", "field_recording_id", "species_id"),
+    sa.Index("decisions_by_recording", "recording_id"),
 )

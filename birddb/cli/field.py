@@ -1,0 +1,5 @@
+"""The commands on field recordings."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `serve` command."""
+
+import typer
+
+commands = typer.Typer()

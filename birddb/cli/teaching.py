@@ -1,0 +1,5 @@
+"""The commands that record people's decisions."""
+
+import typer
+
+commands = typer.Typer()
