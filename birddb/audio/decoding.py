@@ -48,7 +48,11 @@ class AudioFile:
     def blocks(self, sample_rate_hz: int) -> Iterator[Floats]:
         """Decode the file from the start."""
         for rate_hz, alike in itertools.groupby(self._checked(), lambda block: block.rate_hz):
-            yield from _resampled((_mono(b.samples) for b in alike), rate_hz, sample_rate_hz)
+            yield from resampled((mono(b.samples) for b in alike), rate_hz, sample_rate_hz)
+
+    def first_rate_hz(self) -> int:
+        """Return the rate at which the file begins, decoding no more than a block."""
+        return next(self._checked()).rate_hz
 
     def facts(self) -> AudioFacts:
         """Describe the audio, decoding it unless that has been done to the end."""
@@ -78,10 +82,7 @@ class AudioFile:
         found: set[str] = set()
         for block in read_blocks(self.path, found):
             form = rate_hz, channels = block.rate_hz, block.samples.shape[1]
-            if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
-                raise InputError(f"{self.path}: {_wrong_rate(rate_hz)}")
-            if not _is_sound(block.samples):
-                raise InputError(f"{self.path}: holds samples that are NaN or infinite.")
+            check(block, self.path)
             if form not in frames:
                 digest.update(f"{rate_hz} Hz, {channels} channels".encode())
             digest.update(block.samples.data)
@@ -124,10 +125,10 @@ class AudioArray:
     def blocks(self, sample_rate_hz: int) -> Iterator[Floats]:
         """Give the same blocks that a file with these samples would."""
         blocks = (
-            _mono(self._samples[start : start + BLOCK_FRAMES].astype(np.float32) * self._scale)
+            mono(self._samples[start : start + BLOCK_FRAMES].astype(np.float32) * self._scale)
             for start in range(0, len(self._samples), BLOCK_FRAMES)
         )
-        return _resampled(blocks, self._rate_hz, sample_rate_hz)
+        return resampled(blocks, self._rate_hz, sample_rate_hz)
 
 
 def file_status(path: Path) -> os.stat_result:
@@ -143,6 +144,14 @@ def file_status(path: Path) -> os.stat_result:
     return status
 
 
+def check(block: Block, path: Path) -> None:
+    """Raise InputError unless a block is usable sound."""
+    if not LOWEST_RATE_HZ <= block.rate_hz <= HIGHEST_RATE_HZ:
+        raise InputError(f"{path}: {_wrong_rate(block.rate_hz)}")
+    if not _is_sound(block.samples):
+        raise InputError(f"{path}: holds samples that are NaN or infinite.")
+
+
 def _wrong_rate(rate_hz: float) -> str:
     return f"a sample rate of {rate_hz} is outside {LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ} hertz."
 
@@ -151,7 +160,7 @@ def _is_sound(samples: Floats) -> bool:
     return not samples.size or -_LOUDEST <= float(samples.min()) <= float(samples.max()) <= _LOUDEST
 
 
-def _mono(block: Floats) -> Floats:
+def mono(block: Floats) -> Floats:
     """Average the channels, turning over any that would cancel the first."""
     channels = block.shape[1]
     if channels == 1:
@@ -162,7 +171,8 @@ def _mono(block: Floats) -> Floats:
     return mixed
 
 
-def _resampled(blocks: Iterable[Floats], from_hz: int, to_hz: int) -> Iterator[Floats]:
+def resampled(blocks: Iterable[Floats], from_hz: int, to_hz: int) -> Iterator[Floats]:
+    """Change the rate of a stream, without shifting it in time."""
     if from_hz == to_hz:
         yield from blocks
         return

@@ -61,26 +61,40 @@ def read_blocks(path: Path, found: set[str]) -> Iterator[Block]:
 
 
 def _decoders(data: mmap.mmap, suffix: str, found: set[str]) -> list[_Decoder]:
-    """Return a decoder for each of the file's streams. Its first bytes outrank its name."""
+    """Return a decoder for each of the file's streams."""
+    kind = kind_of(data, suffix)
+    if kind in ("mp4", "aac"):
+        return [lambda path, found: m4a.read_blocks(path, kind, found)]
+    if kind == "flac" and (views := flac.pieces(data)):
+        return [functools.partial(_flac_blocks, *view) for view in views]
+    return [functools.partial(_plain_blocks, piece) for piece in pieces_of(data, kind, found)]
+
+
+def kind_of(data: mmap.mmap, suffix: str) -> str:
+    """Name a file's format, if it is one that needs care. Its first bytes outrank its name."""
     start = after_id3(data)
     head = data[start : start + 8]
-    if head[4:] == b"ftyp" or re.match(rb"\xff[\xf0\xf1\xf8\xf9]", head):
-        container = "mp4" if head[4:] == b"ftyp" else "aac"
-        return [lambda path, found: m4a.read_blocks(path, container, found)]
-    if head.startswith(b"fLaC") and (views := flac.pieces(data)):
-        return [functools.partial(_flac_blocks, *view) for view in views]
-    pieces = [Piece()]
+    if head[4:] == b"ftyp":
+        return "mp4"
+    if re.match(rb"\xff[\xf0\xf1\xf8\xf9]", head):
+        return "aac"
     if head.startswith(b"RIFF"):
-        pieces = pieces if start else wav.pieces(data, found)
-    elif head.startswith(b"OggS"):
-        pieces = ogg.pieces(data, found)
-    elif head[:1] == b"\xff" or ((start or suffix == ".mp3") and head[:4] not in _OTHER_MARKERS):
-        pieces = mp3.pieces(data, found)
-    return [functools.partial(_plain_blocks, piece) for piece in pieces]
+        return "other" if start else "wav"
+    if kind := {b"fLaC": "flac", b"OggS": "ogg"}.get(head[:4]):
+        return kind
+    is_mp3 = head[:1] == b"\xff" or ((start or suffix == ".mp3") and head[:4] not in _OTHER_MARKERS)
+    return "mp3" if is_mp3 else "other"
+
+
+def pieces_of(data: mmap.mmap, kind: str, found: set[str]) -> list[Piece]:
+    """Return the streams of a file that libsndfile reads without help once they are open."""
+    split = {"wav": wav.pieces, "ogg": ogg.pieces, "mp3": mp3.pieces}.get(kind)
+    return split(data, found) if split else [Piece()]
 
 
 @contextlib.contextmanager
-def _opened(piece: Piece, path: Path) -> Iterator[soundfile.SoundFile]:
+def opened(piece: Piece, path: Path) -> Iterator[soundfile.SoundFile]:
+    """Open one stream of a file for decoding."""
     with contextlib.ExitStack() as stack:
         source = stack.enter_context(piece.reader(path, piece.parts)) if piece.parts else None
         try:
@@ -90,7 +104,7 @@ def _opened(piece: Piece, path: Path) -> Iterator[soundfile.SoundFile]:
         yield stack.enter_context(sound)
 
 
-def _until_fault(sound: soundfile.SoundFile) -> Generator[Block, None, Exception | None]:
+def until_fault(sound: soundfile.SoundFile) -> Generator[Block, None, Exception | None]:
     """Give the blocks from here on, with what the last had before a fault, and return the fault."""
     size = BLOCK_FRAMES if sound.channels <= MOST_CHANNELS else BLOCK_FRAMES // 16
     position = sound.tell() if sound.format == "FLAC" else 0
@@ -110,11 +124,11 @@ def _until_fault(sound: soundfile.SoundFile) -> Generator[Block, None, Exception
 
 
 def _plain_blocks(piece: Piece, path: Path, found: set[str]) -> Iterator[Block]:
-    with _opened(piece, path) as sound:
+    with opened(piece, path) as sound:
         sizes = _OVERSTATED.search(sound.extra_info)
         if sizes and int(sizes[1]) > int(sizes[2]):
             found.add(faults.CUT_SHORT)
-        if error := (yield from _until_fault(sound)):
+        if error := (yield from until_fault(sound)):
             raise error
         if (
             sound.format == "OGG"
@@ -125,13 +139,13 @@ def _plain_blocks(piece: Piece, path: Path, found: set[str]) -> Iterator[Block]:
 
 def _flac_blocks(piece: Piece, unstated: Piece, path: Path, found: set[str]) -> Iterator[Block]:
     """Read on wherever the decoder stops. FLAC numbers its samples, so times can be kept."""
-    with _opened(piece, path) as sound:
-        error = yield from _until_fault(sound)
+    with opened(piece, path) as sound:
+        error = yield from until_fault(sound)
         position, stated, rate_hz = sound.tell(), sound.frames, sound.samplerate
     reach = _LONGEST_DAMAGE_S * rate_hz if error and position != stated else 0
     gap = 0
     while gap <= reach:
-        with contextlib.suppress(soundfile.LibsndfileError), _opened(unstated, path) as sound:
+        with contextlib.suppress(soundfile.LibsndfileError), opened(unstated, path) as sound:
             sound.seek(position + gap)
             if len(first := sound.read(1, dtype="float32", always_2d=True)):
                 found.add(faults.SILENCED if gap else faults.UNDERSTATED)
@@ -139,7 +153,7 @@ def _flac_blocks(piece: Piece, unstated: Piece, path: Path, found: set[str]) -> 
                     shape = min(gap - done, BLOCK_FRAMES), sound.channels
                     yield Block(np.zeros(shape, np.float32), rate_hz)
                 yield Block(first, rate_hz)
-                error = yield from _until_fault(sound)
+                error = yield from until_fault(sound)
                 position, gap = sound.tell(), 0
                 reach = _LONGEST_DAMAGE_S * rate_hz if error else 0
         gap += max(_FLAC_FRAME_SAMPLES, gap // 4)

@@ -4,7 +4,7 @@ import contextlib
 import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import typer
 
@@ -98,9 +98,14 @@ def emit(
             jsonl.write(result, sys.stdout)
             sys.stdout.flush()
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-        spreadsheet.write(columns, (row for result in results for row in rows(result)), sys.stdout)
+        spreadsheet.write(columns, (row for result in results for row in rows(result)), utf8_out())
+
+
+def utf8_out() -> TextIO:
+    """Return stdout, set up for a file format: UTF-8 whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    return sys.stdout
 
 
 def count(number: int, noun: str) -> str:

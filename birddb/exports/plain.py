@@ -26,6 +26,11 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    """Spell out line breaks too, so that the text stays in its cell."""
+    return text if text.isprintable() else printable(text).replace("\n", r"\n")
+
+
 def identification(answer: Identification) -> str:
     """Show a verdict, its candidates and the best evidence for each."""
     lines = [f"{answer.file}: {answer.verdict.replace('_', ' ')}"]

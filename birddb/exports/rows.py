@@ -10,7 +10,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from birddb.exports.plain import aligned, printable
+from birddb.exports.plain import aligned, one_line, printable
 
 _PAGE_ROWS = 1000
 _ASCII, _UNICODE = json.JSONEncoder(), json.JSONEncoder(ensure_ascii=False)
@@ -24,7 +24,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str
     widest = [""] * len(columns)
     page.insert(0, columns)
     while page:
-        cells = [[_one_line(_text(value)) for value in row] for row in page]
+        cells = [[one_line(_text(value)) for value in row] for row in page]
         yield "\n".join(aligned(sides, [widest, *cells])[2:])
         widest = [max(column, key=cell_len) for column in zip(widest, *cells, strict=True)]
         page = list(itertools.islice(rows, _PAGE_ROWS))
@@ -42,10 +42,6 @@ def cells(columns: Sequence[str], row: Sequence[Any], *, for_terminal: bool) -> 
         column: Decimal(text) if _is_number(value) and text.startswith("-") else text
         for column, value, text in zip(columns, row, texts, strict=True)
     }
-
-
-def _one_line(text: str) -> str:
-    return text if text.isprintable() else printable(text).replace("\n", r"\n")
 
 
 def _is_number(value: Any) -> bool:

@@ -42,15 +42,17 @@ def write(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], out: TextIO
         writer.writerow(_cell(row.get(column)) for column in columns)
 
 
+def inert(text: str) -> str:
+    """Mark as text what a spreadsheet would run as a formula."""
+    return "'" + text if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, Mapping):
         value = tuple(f"{key}={item}" for key, item in value.items())
     if isinstance(value, tuple):
         value = ";".join(map(_item, value))
-    # A spreadsheet would run these as formulas.
-    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
-        return "'" + value
-    return value
+    return inert(value) if isinstance(value, str) else value
 
 
 def _item(item: object) -> str:
