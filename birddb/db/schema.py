@@ -231,6 +231,12 @@ sa.Table(
     sa.Column("recorded_on", sa.Date),
     sa.Column("local_time", sa.Time),
     sa.Column("utc_offset_min", sa.SmallInteger),
+    sa.Column("site_is_named", sa.Boolean, nullable=False, server_default=sa.false()),
+    # Where in the file summer time starts or ends, and how far the clock moves then.
+    sa.Column("clock_change_s", sa.Double),
+    sa.Column("clock_change_min", sa.SmallInteger),
+    sa.Index("field_recordings_by_path", "root_id", "path"),
+    sa.Index("field_recordings_by_digest", "file_sha256"),
 )
 
 sa.Table(
@@ -243,6 +249,9 @@ sa.Table(
     _now("started_at"),
 )
 
+# The species that a run could report. Only these can be absent from what it analysed.
+sa.Table("run_species", metadata, _part_of("runs", "run_id"), _part_of("species", "species_id"))
+
 # One run's pass over one field recording.
 sa.Table(
     "analyses",
@@ -251,7 +260,11 @@ sa.Table(
     _part_of("runs", "run_id", key=False),
     _part_of("field_recordings", "field_recording_id", key=False),
     _now("finished_at"),
-    sa.UniqueConstraint("field_recording_id", "run_id", name="one_analysis_a_run"),
+    sa.Column("context", sa.Text, nullable=False, server_default=""),  # What counted, as a key.
+    sa.Column("remark", sa.Text),
+    sa.Column("is_latest", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.UniqueConstraint("field_recording_id", "run_id", "context", name="analysed_once"),
+    sa.Index("one_latest", "field_recording_id", unique=True, postgresql_where="is_latest"),
 )
 
 sa.Table(
@@ -273,6 +286,7 @@ sa.Table(
     sa.Column("confidence", sa.Double, nullable=False),
     sa.Column("evidence", JSONB, nullable=False),
     sa.Index("detections_by_analysis", "analysis_id", "start_s"),
+    sa.Index("detections_by_species", "species_id"),
 )
 
 # What people have decided. A review names seconds and a species, so that it outlasts any run.

@@ -94,13 +94,14 @@ def forget_names(connection: Connection, names: Iterable[str]) -> None:
 
 
 def merge(connection: Connection, source: Species, target_id: int, kind: NameSource) -> None:
-    """Give a species' labels and names to another, and delete it."""
+    """Give a species' labels, names, detections and reviews to another, and delete it."""
     pair = {"source": source.id, "target": target_id}
     changed = [row[0] for row in connection.execute(query("ids_of_species"), (source.id,))]
     joined = [row.id for row in connection.execute(query("join_labels"), pair)]
     connection.execute(query("drop_labels"), (joined,))
     connection.execute(query("move_labels"), pair)
     connection.execute(query("move_names"), pair)
+    connection.execute(query("move_field_records"), pair)
     connection.execute(query("drop_species"), (source.id,))
     lesser = filter(None, (source.common_name, source.code))
     add_names(connection, dict.fromkeys(lesser, target_id), "former")

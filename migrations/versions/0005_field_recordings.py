@@ -51,9 +51,27 @@ def upgrade() -> None:
         sa.Column("recorded_on", sa.Date()),
         sa.Column("local_time", sa.Time()),
         sa.Column("utc_offset_min", sa.SmallInteger()),
+        sa.Column("site_is_named", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("clock_change_s", sa.Double()),
+        sa.Column("clock_change_min", sa.SmallInteger()),
         sa.ForeignKeyConstraint(["root_id"], ["birddb.audio_roots.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("audio_sha256"),
+        schema="birddb",
+    )
+    op.create_index(
+        "field_recordings_by_path", "field_recordings", ["root_id", "path"], schema="birddb"
+    )
+    op.create_index(
+        "field_recordings_by_digest", "field_recordings", ["file_sha256"], schema="birddb"
+    )
+    op.create_table(
+        "run_species",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("species_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["birddb.runs.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["species_id"], ["birddb.species.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "species_id"),
         schema="birddb",
     )
     op.create_table(
@@ -67,13 +85,24 @@ def upgrade() -> None:
             server_default=sa.text("now()"),
             nullable=False,
         ),
+        sa.Column("context", sa.Text(), server_default="", nullable=False),
+        sa.Column("remark", sa.Text()),
+        sa.Column("is_latest", sa.Boolean(), server_default=sa.true(), nullable=False),
         sa.ForeignKeyConstraint(
             ["field_recording_id"], ["birddb.field_recordings.id"], ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(["run_id"], ["birddb.runs.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
-        sa.UniqueConstraint("field_recording_id", "run_id", name="one_analysis_a_run"),
+        sa.UniqueConstraint("field_recording_id", "run_id", "context", name="analysed_once"),
         schema="birddb",
+    )
+    op.create_index(
+        "one_latest",
+        "analyses",
+        ["field_recording_id"],
+        unique=True,
+        schema="birddb",
+        postgresql_where="is_latest",
     )
     op.create_table(
         "decisions",
@@ -128,6 +157,7 @@ def upgrade() -> None:
         ["analysis_id", "start_s"],
         schema="birddb",
     )
+    op.create_index("detections_by_species", "detections", ["species_id"], schema="birddb")
     op.create_table(
         "intervals",
         sa.Column("analysis_id", sa.Integer(), nullable=False),

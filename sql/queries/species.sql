@@ -98,6 +98,20 @@ WHERE l.species_id = %(source)s AND s.id = %(source)s;
 -- Give one species' other names to another.
 UPDATE birddb.species_names SET species_id = %(target)s WHERE species_id = %(source)s;
 
+-- name: move_field_records
+-- Give one species' detections and decisions to another, for which its runs then listened.
+WITH detected AS (
+    UPDATE birddb.detections SET species_id = %(target)s WHERE species_id = %(source)s
+), decided AS (
+    UPDATE birddb.decisions
+    SET species_id = CASE species_id WHEN %(source)s THEN %(target)s ELSE species_id END,
+        new_species_id = CASE new_species_id WHEN %(source)s THEN %(target)s ELSE new_species_id END
+    WHERE %(source)s IN (species_id, new_species_id)
+)
+INSERT INTO birddb.run_species (run_id, species_id)
+SELECT run_id, %(target)s FROM birddb.run_species WHERE species_id = %(source)s
+ON CONFLICT DO NOTHING;
+
 -- name: ids_of_species
 -- The recordings that have any label of a species.
 SELECT recording_id FROM birddb.labels WHERE species_id = %s;

@@ -1,0 +1,102 @@
+"""Small tables that steer a job: lists of species, and their thresholds."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from birddb.errors import InputError, UsageError
+from birddb.names import tidy
+from birddb.sources.cells import Table, heading_key, padded, read_cells
+from birddb.sources.columns import SPELLINGS, Layout, choose_columns, lacking, match_columns
+from birddb.sources.values import is_unknown
+
+_NAMES = {
+    "scientific_name": f"{SPELLINGS['scientific_name']} name",
+    **{field: SPELLINGS[field] for field in ("genus", "common_name", "species_code")},
+}
+_THRESHOLDS = {**_NAMES, "threshold": "threshold minconfidence minconf confidence cutoff"}
+
+Listed = tuple[str, ...]
+"""The names that one row gives for a species, the surest first."""
+
+
+def table_at(path: Path, spellings: Mapping[str, str], notes: list[str]) -> Table:
+    """Read a table, whose header is the early row that has most of these fields."""
+    try:
+        return read_cells(path, lambda cells: len(match_columns(cells, spellings)), notes)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def columns_in(
+    table: Table, spellings: Mapping[str, str], notes: list[str] | None, needs: Sequence[str] = ()
+) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Return each field's tidy cells, and its heading's key. Other columns are noted."""
+    layout = Layout(spellings={**dict.fromkeys(SPELLINGS, ""), **spellings})
+    positions = choose_columns(table, layout, {})
+    for field in needs:
+        if field not in positions:
+            raise lacking(table, field, "Add one, or rename the column that holds it")
+    unused = [name for at, name in enumerate(table.header) if name and at not in positions.values()]
+    if unused and notes is not None:
+        notes.append(f"{table.path}: columns not used: {', '.join(unused)}.")
+    rows = []
+    for place, cells in zip(table.places, table.rows, strict=True):
+        try:
+            rows.append(padded(cells, len(table.header)))
+        except UsageError as error:
+            raise InputError(f"{place}: {error}.") from None
+    return (
+        {field: [tidy(row[at]) for row in rows] for field, at in positions.items()},
+        {field: heading_key(table.header[at]) for field, at in positions.items()},
+    )
+
+
+def read_species_list(path: Path, notes: list[str]) -> list[Listed]:
+    """Read a table with a column of names, or one name a line."""
+    table = table_at(path, _NAMES, notes)
+    if match_columns(table.header, _NAMES):
+        found = _names(columns_in(table, _NAMES, None)[0])
+    else:
+        lines = (re.split(r"[\t;,|]", ",".join(cells)) for cells in (table.header, *table.rows))
+        found = [tuple(filter(None, map(tidy, cells))) for cells in lines]
+    listed = [names for names in found if names and not names[0].startswith("#")]
+    if not listed:
+        raise InputError(f"{path}: lists no species.")
+    return listed
+
+
+def read_thresholds(path: Path, notes: list[str]) -> list[tuple[Listed, float]]:
+    """Read each species' least confidence. A species with an empty cell has none of its own."""
+    table = table_at(path, _THRESHOLDS, notes)
+    columns, _ = columns_in(table, _THRESHOLDS, None, needs=["threshold"])
+    if not columns.keys() & _NAMES.keys():
+        raise lacking(table, "species", "Add one, or rename the column that holds it")
+    found = []
+    for place, names, text in zip(table.places, _names(columns), columns["threshold"], strict=True):
+        if is_unknown(text):
+            continue
+        if not names:
+            raise InputError(f"{place}: the threshold has no species. Name one, or delete the row.")
+        try:
+            found.append((names, _share(text)))
+        except ValueError:
+            raise InputError(
+                f"{place}: threshold '{text[:60]}' is not between 0 and 1. Write it as 0.8 or 80%."
+            ) from None
+    return found
+
+
+def _names(columns: Mapping[str, list[str]]) -> list[Listed]:
+    cells = {field: columns[field] for field in _NAMES if field in columns}
+    if "genus" in cells and "scientific_name" in cells:
+        pairs = zip(cells.pop("genus"), cells["scientific_name"], strict=True)
+        cells["scientific_name"] = [n if " " in n else f"{g} {n}".strip() for g, n in pairs]
+    return [tuple(filter(None, row)) for row in zip(*cells.values(), strict=True)]
+
+
+def _share(text: str) -> float:
+    value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    if not 0 <= value <= 1:
+        raise ValueError(text)
+    return round(value, 10)

@@ -1,0 +1,377 @@
+import datetime as dt
+import os
+import shutil
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import sql
+
+import birddb
+from birddb import Context, InputError, UsageError
+from birddb.audio.decoding import AudioFile
+from birddb.detections import Detection
+from birddb.synthesis.songs import RATE_HZ, VOICES, sing
+from birddb.workflows.detecting import Detector, Hearing
+
+A, B, C = (voice.scientific_name for voice in VOICES[:3])
+OSLO = Context(latitude=59.9, longitude=10.7)
+
+
+def soundscape(path, voices, seed):
+    """Write faint noise in which each voice sings for 4 s, at 4 s, 16 s and so on."""
+    rng = np.random.default_rng(seed)
+    samples = rng.normal(0, 0.002, RATE_HZ * 12 * max(len(voices), 1)).astype(np.float32)
+    for at, voice in enumerate(voices):
+        song = sing(VOICES[voice], rng, duration_s=4)
+        song = song - song.mean()
+        samples[(12 * at + 4) * RATE_HZ :][: len(song)] += song
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(os.fsencode(path), samples, RATE_HZ)
+    return path
+
+
+@pytest.fixture
+def season(tmp_path):
+    soundscape(tmp_path / "season/north/20240501_055950.wav", [0, 1], 1)
+    soundscape(tmp_path / "season/north/20240502_060000.wav", [], 2)
+    soundscape(tmp_path / "season/south/20240501_060000.wav", [2], 3)
+    return tmp_path / "season"
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Replace the detector by one that hears `script.events`, and lists the files that it reads."""
+
+    def hear(self, audio, context, *, workers=1, advance=lambda _seconds: None):
+        hear.read.append(audio.path.name)
+        found = [
+            Detection(
+                file=str(audio.path),
+                start=start,
+                end=end,
+                scientific_name=name,
+                common_name=None,
+                confidence=confidence,
+            )
+            for name, start, end, confidence in hear.events
+        ]
+        return Hearing(found, [(0, audio.duration_s)])
+
+    hear.read, hear.events = [], [(A, 1, 3, 0.9), (B, 5, 8, 0.7)]
+    monkeypatch.setattr(Detector, "hear", hear)
+    return hear
+
+
+def detect(library, sources, **options):
+    return list(library.detect_many(sources, **options))
+
+
+def rows(library, table):
+    return sql(library, f"SELECT count(*) FROM birddb.{table}")[0][0]
+
+
+def decide(library, action, detection, new=None):
+    species = "(SELECT id FROM birddb.species WHERE scientific_name = %s)"
+    sql(
+        library,
+        "INSERT INTO birddb.decisions (action, field_recording_id, start_s, end_s, species_id,"
+        f" new_species_id, made_by) VALUES (%s, %s, %s, %s, {species}, {species}, 'Ann')",
+        *(action, detection.field_recording_id, detection.start, detection.end),
+        *(detection.scientific_name, new),
+    )
+
+
+def test_one_file_and_its_samples_give_the_same_events_and_store_nothing(stocked, season):
+    file = season / "north/20240501_055950.wav"
+    found = stocked.detect(file)
+    assert {(one.scientific_name, one.start // 12) for one in found} == {(A, 0), (B, 1)}
+    assert found[0].starts_at == dt.datetime(2024, 5, 1, 5, 59, 50) + dt.timedelta(
+        0, found[0].start
+    )
+    samples, rate_hz = soundfile.read(file, dtype="float32")
+    assert stocked.detect(samples, sample_rate_hz=rate_hz, use_context=False) == [
+        replace(one, file=None, site=None, starts_at=None)
+        for one in stocked.detect(file, use_context=False)
+    ]
+    with pytest.warns(UserWarning, match="omits: Dodo"):
+        listed = stocked.detect(file, species=[VOICES[1].common_name.upper(), "Dodo"])
+    assert {one.scientific_name for one in listed} == {B}
+    assert rows(stocked, "runs") == 0
+
+
+def test_a_batch_is_stored_once_and_told_again_without_reading_audio(stocked, season, monkeypatch):
+    (season / "north/broken.wav").write_bytes(b"RIFF" + bytes(99))
+    revision = sql(stocked, "SELECT revision FROM birddb.library")
+    unstored = detect(stocked, season, store=False)
+    assert rows(stocked, "field_recordings") == 0
+    first = detect(stocked, [season, season / "south"])
+    assert "broken.wav" in str(first.pop(2)) == str(unstored.pop(2))
+    assert [{d.scientific_name for d in r.detections} for r in first] == [{A, B}, set(), {C}]
+    assert [(r.site, r.already_done) for r in first] == [("north", 0), ("north", 0), ("south", 0)]
+    found = [one for result in first for one in result.detections]
+    assert all(one.evidence and os.path.isfile(one.evidence[0].recording) for one in found)
+    assert [replace(one, id=None, field_recording_id=None) for one in found] == [
+        one for result in unstored for one in result.detections
+    ]
+
+    (season / "north/broken.wav").unlink()
+    monkeypatch.delattr(AudioFile, "_checked")
+    monkeypatch.delattr(AudioFile, "file_sha256")
+    assert detect(stocked, season) == [replace(result, already_done=True) for result in first]
+    assert list(stocked.detections()) == found
+    assert stocked.detection(found[1].id) == found[1]
+    assert sql(stocked, "SELECT revision FROM birddb.library") == revision
+    assert stocked.status().recordings == 42
+    (only,) = stocked.runs()
+    assert (only.method, only.files, only.detections) == ("texture", 3, len(found))
+    assert only.hours == pytest.approx(48 / 3600, rel=0.05)
+
+
+def test_moved_copied_and_retagged_files_are_not_stored_again(stocked, season, script):
+    detect(stocked, season)
+    moved = season.rename(season.with_name("moved"))
+    shutil.copy(moved / "south/20240501_060000.wav", moved / "south/copy of 20240501_060000.wav")
+    script.read.clear()
+    again = detect(stocked, moved)
+    assert (script.read, [r.already_done for r in again]) == ([], [True] * 4)
+    assert "counted once" in again[3].notes[0]
+    assert all(os.path.isfile(one.file) for one in stocked.detections())
+    assert stocked.count_detections(file=moved / "south/copy of 20240501_060000.wav") == 2
+    with (moved / "north/20240502_060000.wav").open("ab") as file:
+        file.write(b"junk\2\0\0\0hi")
+    detect(stocked, moved)
+    detect(stocked, moved)
+    assert script.read == ["20240502_060000.wav"]
+    assert (rows(stocked, "analyses"), rows(stocked, "detections")) == (3, 6)
+
+
+def test_a_file_that_grew_counts_once_and_another_card_at_the_same_path_counts_too(
+    stocked, tmp_path, script
+):
+    file = soundscape(tmp_path / "card/20240501_060000.wav", [], 1)
+    detect(stocked, file, site="One")
+    assert "has grown" in detect(stocked, soundscape(file, [0, 0], 2), site="One")[0].notes[0]
+    modified_ns = file.stat().st_mtime_ns
+    os.utime(soundscape(file, [0, 0], 3), ns=(modified_ns, modified_ns))
+    assert "still counted" in detect(stocked, file, site="Two")[0].notes[0]
+    effort = "SELECT site, sum(effort_s) FROM effort_view GROUP BY 1 ORDER BY 1"
+    assert list(stocked.sql(effort)) == [("One", 24), ("Two", 24)]
+
+
+def test_two_clients_at_once_store_each_file_once(stocked, season, script):
+    results = []
+    clients = [
+        threading.Thread(
+            target=lambda: results.extend(detect(birddb.Library(stocked.url()), season))
+        )
+        for _ in range(2)
+    ]
+    for client in clients:
+        client.start()
+    for client in clients:
+        client.join()
+    assert sorted(result.already_done for result in results) == [False] * 3 + [True] * 3
+    assert [rows(stocked, t) for t in ("runs", "analyses", "detections")] == [1, 3, 6]
+
+
+def test_what_changes_the_events_gives_a_new_analysis_and_the_last_pass_counts(
+    stocked, season, script, song
+):
+    def is_new(**options):
+        return not detect(stocked, season / "south", **options)[0].already_done
+
+    assert is_new()
+    assert not is_new(site="Renamed")
+    assert is_new(context=OSLO)
+    assert is_new(use_context=False)
+    assert not is_new(use_context=False, context=OSLO)
+    assert is_new(min_confidence=0.6)
+    assert is_new(thresholds={A: 0.95})
+    assert not is_new(thresholds={VOICES[0].common_name: 0.95})
+    assert not is_new()
+    assert [run.latest_for for run in stocked.runs()] == [1, 0, 0, 0]
+    stocked.ingest(song("more.wav"), species=A)
+    assert is_new()
+    assert stocked.count_detections() == stocked.count_detections(run=1) == 2
+
+    stocked.drop_run(5)
+    assert [run.latest_for for run in stocked.runs()] == [0, 0, 0, 1]
+    for run_id in range(1, 5):
+        stocked.drop_run(run_id)
+    assert rows(stocked, "field_recordings") == rows(stocked, "detections") == 0
+    with pytest.raises(InputError, match="no run 1"):
+        stocked.drop_run(1)
+
+
+def test_a_pass_without_place_or_time_keeps_those_that_are_known(stocked, season, script):
+    detect(stocked, season / "south", site="Fen", context=replace(OSLO, timezone="UTC"))
+    ((one, _),) = (result.detections for result in detect(stocked, season / "south"))
+    assert (one.site, one.latitude) == ("Fen", 59.9)
+    assert one.starts_at.isoformat() == "2024-05-01T08:00:01+02:00"
+    detect(stocked, season / "south", context=Context(time=dt.time(7)))
+    assert stocked.detection(one.id).starts_at.isoformat() == "2024-05-01T07:00:01"
+
+
+@pytest.mark.parametrize(
+    ("name", "moments"),
+    [
+        ("20240331_005956", ["2024-03-31T01:59:57+01:00", "2024-03-31T03:00:01+02:00"]),
+        ("20241027_005956", ["2024-10-27T02:59:57+02:00", "2024-10-27T02:00:01+01:00"]),
+        ("20240630_215956", ["2024-06-30T23:59:57+02:00", "2024-07-01T00:00:01+02:00"]),
+    ],
+)
+def test_a_recorder_on_utc_follows_the_local_clock(stocked, tmp_path, script, name, moments):
+    file = soundscape(tmp_path / f"{name}.wav", [], 1)
+    (result,) = detect(stocked, file, context=replace(OSLO, timezone="UTC"))
+    assert result.site == "59.900N 10.700E"
+    assert [one.starts_at.isoformat() for one in result.detections] == moments
+    starts = [dt.datetime.fromisoformat(moment) for moment in moments]
+    assert list(
+        stocked.sql("SELECT starts_at, utc_offset_min FROM detections_view ORDER BY start_s")
+    ) == [(s.replace(tzinfo=None), s.utcoffset().seconds // 60) for s in starts]
+    assert list(stocked.sql("SELECT day, hour, effort_s FROM effort_view ORDER BY start_s")) == [
+        (start.date(), start.hour, seconds) for start, seconds in zip(starts, (4, 8), strict=True)
+    ]
+    assert stocked.count_detections(since=starts[1].astimezone(dt.UTC)) == 1
+
+
+def test_a_utc_time_with_no_place_is_noted(stocked, tmp_path, script):
+    (result,) = detect(stocked, soundscape(tmp_path / "fen/Data/20240501_060000Z.wav", [], 1))
+    assert (result.site, result.detections[0].starts_at) == ("fen", None)
+    assert "no local hour" in result.notes[0]
+
+
+def test_reviews_outlast_reruns_and_dropped_runs(stocked, season, script):
+    script.events = [(A, 1, 3, 0.9), (A, 4, 5, 0.6), (B, 5, 8, 0.7), (B, 9, 11, 0.8)]
+    found = detect(stocked, season / "south")[0].detections
+    decide(stocked, "reject", found[0])
+    decide(stocked, "confirm", found[0])
+    decide(stocked, "reject", found[1])
+    decide(stocked, "relabel", found[2], C)
+    decide(stocked, "confirm", found[3])
+
+    def record(**filters):
+        return [
+            (one.scientific_name, one.start, one.review, one.relabelled_as)
+            for one in stocked.detections(**filters)
+        ]
+
+    def counted():
+        query = "SELECT scientific_name, detections FROM detections_by_site WHERE detections > 0"
+        return dict(stocked.sql(query))
+
+    assert record(species=C) == record(review="relabelled") == [(B, 5, "relabelled", C)]
+    assert record(review="rejected") == [(A, 4, "rejected", None)]
+    assert counted() == {A: 1, B: 1, C: 1}
+
+    script.events = [(A, 1.5, 3.5, 0.9), (A, 3.9, 5.2, 0.6), (C, 5, 7, 0.9), (A, 9, 11, 0.9)]
+    detect(stocked, season / "south", min_confidence=0.55)
+    assert record() == [
+        (A, 1.5, "confirmed", None),
+        (C, 5, "confirmed", None),
+        (B, 9, "confirmed", None),
+        (A, 9, None, None),
+    ]
+    assert [one.id for one in stocked.detections(species=B)] == [found[3].id]
+    assert counted() == {A: 2, B: 1, C: 1}
+
+    script.events = [(B, 5, 8, 0.7), (C, 5, 7, 0.9)]
+    detect(stocked, season / "south", min_confidence=0.45)
+    assert counted() == {A: 1, B: 1, C: 1}
+    for run in stocked.runs():
+        stocked.drop_run(run.id)
+    assert record() == [
+        (A, 1, "confirmed", None),
+        (B, 5, "relabelled", C),
+        (B, 9, "confirmed", None),
+    ]
+    sql(stocked, "UPDATE birddb.decisions SET undone_at = now() WHERE action = 'confirm'")
+    assert counted() == {C: 1}
+
+
+def test_filters_and_pages(stocked, season, script):
+    detect(stocked, season)
+    day, moment = dt.date(2024, 5, 1), dt.datetime(2024, 5, 1, 6, 0, 5)
+    for filters, expected in [
+        ({}, 6),
+        ({"species": VOICES[0].common_name}, 3),
+        ({"species": [A, B], "site": "NORTH"}, 4),
+        ({"file": season / "north"}, 4),
+        ({"file": "20240502_060000.wav"}, 2),
+        ({"file": 1}, 2),
+        ({"until": day}, 4),
+        ({"since": day + dt.timedelta(1)}, 2),
+        ({"since": moment, "until": day}, 1),
+        ({"until": moment}, 3),
+        ({"min_confidence": 0.9, "review": "unreviewed"}, 3),
+        ({"review": "confirmed"}, 0),
+    ]:
+        assert stocked.count_detections(**filters) == expected, filters
+        assert len(list(stocked.detections(**filters))) == expected
+    assert [one.id for one in stocked.detections()] == [1, 2, 5, 6, 3, 4]
+    assert [one.id for one in stocked.detections(order="confidence", limit=3, offset=1)] == [
+        5,
+        3,
+        2,
+    ]
+    for filters in ({"species": "Dodo"}, {"site": "east"}, {"file": "nort"}, {"run": 10**12}):
+        with pytest.raises(InputError):
+            stocked.count_detections(**filters)
+    for filters in ({"review": "maybe"}, {"since": "May"}, {"limit": -1}, {"min_confidence": 80}):
+        with pytest.raises(UsageError):
+            list(stocked.detections(**filters))
+    with pytest.raises(InputError, match="no detection"):
+        stocked.detection(10**30)
+
+
+def test_merging_species_carries_detections_and_reviews_even_within_a_batch(
+    stocked, season, script
+):
+    results = stocked.detect_many(season)
+    first, second = next(results).detections
+    decide(stocked, "relabel", first, C)
+    decide(stocked, "relabel", second, A)
+    stocked.merge_species(A, into=C)
+    assert {one.scientific_name for result in results for one in result.detections} == {B, C}
+    stocked.drop_index("texture")
+    assert [(d.scientific_name, d.review, d.relabelled_as) for d in stocked.detections(file=1)] == [
+        (C, "confirmed", None),
+        (B, "relabelled", C),
+    ]
+
+
+def test_a_species_that_only_the_model_knows_is_stored_and_is_no_reference(stocked, season, script):
+    script.events = [("Strix aluco", 1, 2, 0.9)]
+    detect(stocked, season)
+    assert stocked.count_detections(species="strix aluco") == 3
+    assert len(stocked.species()) == stocked.status().species == 7
+
+
+def test_a_reader_detects_without_storing(stocked, season, script):
+    reader = birddb.Library(stocked.create_reader("field_reader"))
+    first, *others = detect(reader, season)
+    assert "read-only" in first.notes[0]
+    assert [(len(r.detections), r.run_id, r.notes) for r in others] == [(2, None, ())] * 2
+    detect(stocked, season)
+    assert len(list(reader.detections())) == 6
+
+
+def test_progress_moves_within_one_file(stocked, tmp_path):
+    steps = []
+    library = birddb.Library(stocked.url(), progress=lambda *step: steps.append(step[1:]))
+    file = soundscape(tmp_path / "long.wav", [], 1)
+
+    def hear(self, audio, context, *, workers, advance):
+        for _ in range(4):
+            advance(3)
+        return Hearing([], [])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Detector, "hear", hear)
+        detect(library, file)
+    shares = [done / total for done, total in steps]
+    assert shares[:5] == pytest.approx([0, 0.25, 0.5, 0.75, 1], abs=0.01)
+    assert shares[-1] == 1
