@@ -19,7 +19,7 @@ Connection: TypeAlias = psycopg.Connection[Any]
 
 _OLDEST_SERVER = 15
 _LOCK_SPACE = 0x62697264  # "bird": keeps our advisory locks apart from other programs'.
-_SCHEMA_LOCK, _REBUILD_LOCK = 1, 2
+_SCHEMA_LOCK, _REBUILD_LOCK, _DECISION_LOCK = 1, 2, 3
 
 
 class Database:
@@ -156,6 +156,11 @@ def copy_rows(
 def rebuilding(connection: Connection) -> contextlib.AbstractContextManager[None]:
     """Be the only client that rebuilds an index. Other writers and readers carry on."""
     return _holding(connection, _REBUILD_LOCK)
+
+
+def deciding(connection: Connection) -> contextlib.AbstractContextManager[None]:
+    """Be the only client that makes or undoes a decision. Take this before any other lock."""
+    return _holding(connection, _DECISION_LOCK)
 
 
 @contextlib.contextmanager

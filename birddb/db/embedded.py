@@ -91,7 +91,7 @@ class EmbeddedServer:
     def _control(self) -> Iterator[IO[bytes]]:
         """Be the only client that starts or stops the server, and open its `alive` lock."""
         try:
-            _make_private(self.folder)
+            make_private(self.folder)
             with (
                 (self.folder / "control.lock").open("ab") as control,
                 (self.folder / "alive.lock").open("ab") as alive,
@@ -150,7 +150,7 @@ class EmbeddedServer:
         plain = len(temporary) < 50 and temporary.isascii() and "," not in temporary
         links = Path(temporary if plain else "/tmp") / f"birddb-{os.geteuid()}"
         link = links / hashlib.sha256(name).hexdigest()[:16]
-        _make_private(links)
+        make_private(links)
         with contextlib.suppress(FileExistsError):
             link.symlink_to(self.data)
         return str(link)
@@ -161,7 +161,7 @@ class EmbeddedServer:
         return "\n".join([f"The end of {log}:", *lines[-5:]])
 
 
-def _make_private(folder: Path) -> None:
+def make_private(folder: Path) -> None:
     """Make a folder that only we can enter. An existing one is only ever tightened."""
     with contextlib.suppress(FileExistsError):
         folder.mkdir(mode=0o700, parents=True)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from birddb.db import recordings
+from birddb.db import decisions, recordings
 from birddb.db.database import Connection
 from birddb.db.roots import Roots
 from birddb.parallel import ordered_map, reported
@@ -27,7 +27,10 @@ class _Finding(NamedTuple):
 def audit(
     connection: Connection, search: CodeSearch, progress: Progress, *, everything: bool
 ) -> list[Suspect]:
-    """Identify each recording from all the others, and list those that stand out."""
+    """Identify each recording from all the others, and list those that stand out.
+
+    Those that a person has confirmed or relabelled in review are passed over.
+    """
     search = search.unpruned(connection)  # Pruning has hidden just what disagrees with the labels.
     roster, census, bits = search.roster, search.census, search.method.bits
     ids = census.recording_ids
@@ -47,9 +50,9 @@ def audit(
             return None
         return _Finding(suspicion, "mislabelled", key, support.pairs(rival, most=1)[0].recording_id)
 
-    found = filter(
-        None, reported(ordered_map(examine, ids.tolist()), len(ids), "Auditing", progress)
-    )
+    vouched = decisions.vouched_for(connection)
+    keys = [key for key in ids.tolist() if roster.recording(key) not in vouched]
+    found = filter(None, reported(ordered_map(examine, keys), len(keys), "Auditing", progress))
     findings = sorted(
         found, key=lambda finding: (finding.problem != "duplicate", -finding.suspicion)
     )

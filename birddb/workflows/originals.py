@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from birddb.audio.decoding import AudioFile, file_status
 from birddb.db.recordings import StoredRecording
@@ -21,7 +21,20 @@ class Described(NamedTuple):
     parts: list[Descriptors]
 
 
-def fault_in(recording: StoredRecording, path: Path) -> str | None:
+class Fingerprinted(Protocol):
+    """What is stored of a reference's or a field recording's file, to know it again."""
+
+    @property
+    def file_bytes(self) -> int: ...  # noqa: D102
+    @property
+    def file_modified_ns(self) -> int: ...  # noqa: D102
+    @property
+    def file_sha256(self) -> bytes: ...  # noqa: D102
+    @property
+    def audio_sha256(self) -> bytes: ...  # noqa: D102
+
+
+def fault_in(recording: Fingerprinted, path: Path) -> str | None:
     """Say why a file is not a recording's audio, if it is not. Untouched files are not read."""
     try:
         status = file_status(path)
@@ -62,10 +75,13 @@ def encode_again(
     return ordered_map(encode, recordings)
 
 
-def _verify(recording: StoredRecording, audio: AudioFile) -> None:
+def _verify(recording: Fingerprinted, audio: AudioFile) -> None:
     # Either digest will do: tags change the first, and another MP3 decoder could change the second.
     if (
         audio.file_sha256() != recording.file_sha256
         and audio.facts().audio_sha256 != recording.audio_sha256
     ):
-        raise InputError(f"{audio.path}: no longer holds the audio of recording {recording.id}.")
+        which = (
+            f"of recording {recording.id}" if isinstance(recording, StoredRecording) else "it had"
+        )
+        raise InputError(f"{audio.path}: no longer holds the audio {which}.")

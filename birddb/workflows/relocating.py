@@ -34,6 +34,7 @@ def relocate(connection: Connection, folder: Path, progress: Progress) -> Reloca
         by_root = defaultdict(list)
         for recording in stored:
             by_root[recording.root_id].append(recording)
+        by_root.pop(roots.store_id or 0, None)
         lost_ids = {recording.id for recording in lost}
         for root_id, own in by_root.items():
             # A root that moved whole keeps its name, and takes its records with no audio along.

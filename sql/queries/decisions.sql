@@ -1,0 +1,62 @@
+-- name: decisions
+-- One decision or a page of all, newest first.
+SELECT d.id, d.action, s.scientific_name, n.scientific_name AS relabelled_as,
+       regexp_replace(coalesce(f.path, r.path), '.*/', '') AS file, d.start_s, d.end_s,
+       d.field_recording_id, d.recording_id, d.made_by, d.made_at, d.undone_at
+FROM (
+    SELECT * FROM birddb.decisions WHERE %(id)s::bigint IS NULL OR id = %(id)s
+    ORDER BY id DESC LIMIT %(limit)s OFFSET %(offset)s
+) d
+JOIN birddb.species s ON s.id = d.species_id
+LEFT JOIN birddb.species n ON n.id = d.new_species_id
+LEFT JOIN birddb.field_recordings f ON f.id = d.field_recording_id
+LEFT JOIN birddb.recordings r ON r.id = d.recording_id
+ORDER BY d.id DESC;
+
+-- name: add_decision
+-- Record what a person decided.
+INSERT INTO birddb.decisions (
+    action, field_recording_id, start_s, end_s, recording_id, species_id, new_species_id, before,
+    made_by
+) VALUES (
+    %(action)s, %(field_recording_id)s, %(start_s)s, %(end_s)s, %(recording_id)s, %(species_id)s,
+    %(new_species_id)s, %(before)s::jsonb, %(made_by)s
+) RETURNING id;
+
+-- name: decision_change
+-- What a decision did to a reference.
+SELECT before FROM birddb.decisions WHERE id = %s;
+
+-- name: undo_decision
+-- Mark a decision as taken back.
+UPDATE birddb.decisions SET undone_at = now() WHERE id = %s;
+
+-- name: detection_to_review
+-- A detection, with its file and when and where that was recorded.
+SELECT d.species_id, s.scientific_name, d.start_s, d.end_s, f.id AS field_recording_id, f.root_id,
+       f.path, f.file_bytes, f.file_modified_ns, f.file_sha256, f.audio_sha256, f.duration_s, f.site,
+       f.latitude, f.longitude, f.elevation_m, f.recorded_on, f.local_time, f.utc_offset_min
+FROM birddb.detections d
+JOIN birddb.species s ON s.id = d.species_id
+JOIN birddb.analyses a ON a.id = d.analysis_id
+JOIN birddb.field_recordings f ON f.id = a.field_recording_id
+WHERE d.id = %s;
+
+-- name: standing_reviews
+-- The decisions in force on these seconds of a field recording and this species, newest first.
+SELECT d.id FROM birddb.decisions d JOIN birddb.species s ON s.id = d.species_id
+WHERE d.field_recording_id = %s AND s.scientific_name = %s AND d.end_s > %s AND d.start_s < %s
+  AND d.undone_at IS NULL
+ORDER BY d.id DESC;
+
+-- name: standing_on_reference
+-- The decisions in force on a reference, newest first.
+SELECT id FROM birddb.decisions WHERE recording_id = %s AND undone_at IS NULL ORDER BY id DESC;
+
+-- name: vouched_for
+-- The references that a person has listened to, and that still have the label they settled on.
+SELECT d.recording_id
+FROM birddb.decisions d
+JOIN birddb.labels l ON l.recording_id = d.recording_id AND l.role = 'primary'
+                    AND l.species_id = coalesce(d.new_species_id, d.species_id)
+WHERE d.action IN ('confirm', 'relabel') AND d.field_recording_id IS NULL AND d.undone_at IS NULL;
