@@ -10,7 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from birddb.arrays import Floats, Ints
-from birddb.features.streams import steps
+from birddb.features import layers
+from birddb.features.streams import Step, steps
 
 PATCH = 64  # Frames.
 COARSE = 8  # The second patch averages this many frames into one, and so covers a phrase.
@@ -26,24 +27,38 @@ _RATES, _RHYTHM_RATES, _SCALES, _BANDS_POOLED = 16, 12, 14, 4
 _SHAPE_WEIGHT = 2.2
 
 
-def describe_levels(levels: Iterable[Floats], *, gate: float) -> Iterator[tuple[Floats, Ints]]:
+def describe_levels(
+    levels: Iterable[Floats], *, gate: float, in_layers: bool = False
+) -> Iterator[list[tuple[Floats, Ints]]]:
     """Give a descriptor for every STRIDE-th frame in which something sounds, with that frame.
+
+    Each step gives those of the whole sound and then, with `in_layers`, those of any lower and
+    upper sound by itself.
 
     Args:
         levels: Blocks of (frames, bands) from `spectra.above_noise`.
         gate: How far above the noise a frame's loudest bands must be.
+        in_layers: Whether to try `layers.parted`.
     """
     reach = (_PEAK_REACH + 1) * STRIDE
-    for rows, start, stop, offset in steps(levels, size=4 * reach, before=reach, after=reach):
-        active = _active_frames(rows, gate)
-        active = active[(start <= active) & (active < stop)]
-        if not len(active):
-            continue
-        coarse = np.pad(rows, ((0, -len(rows) % COARSE), (0, 0)))
-        coarse = coarse.reshape(-1, COARSE, rows.shape[1]).mean(axis=1)
-        fine_part = _spectra(rows, active)
-        coarse_part = _spectra(coarse, active // COARSE) * np.float32(_COARSE_WEIGHT)
-        yield np.hstack([fine_part, coarse_part]), active + offset
+    for step in steps(levels, size=4 * reach, before=reach, after=reach):
+        whole = _described(step, gate)
+        if len(whole[1]):
+            parts = layers.parted(step.rows) if in_layers else []
+            yield [whole, *(_described(step._replace(rows=rows), gate) for rows in parts)]
+
+
+def _described(step: Step, gate: float) -> tuple[Floats, Ints]:
+    rows, start, stop, offset = step
+    active = _active_frames(rows, gate)
+    active = active[(start <= active) & (active < stop)]
+    if not len(active):
+        return np.zeros((0, dimensions(rows.shape[1])), np.float32), active
+    coarse = np.pad(rows, ((0, -len(rows) % COARSE), (0, 0)))
+    coarse = coarse.reshape(-1, COARSE, rows.shape[1]).mean(axis=1)
+    fine_part = _spectra(rows, active)
+    coarse_part = _spectra(coarse, active // COARSE) * np.float32(_COARSE_WEIGHT)
+    return np.hstack([fine_part, coarse_part]), active + offset
 
 
 def dimensions(bands: int) -> int:

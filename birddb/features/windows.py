@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from birddb.arrays import Floats
+from birddb.features.activity import SILENCE
 from birddb.features.streams import steps
 
 _AT_ONCE = 8
 _LOUDEST_FRAMES = 12
-_SILENCE = 1e-5  # A third of one step of 16-bit samples.
 _LEAST_NEW_SHARE = 1 / 3
 
 
@@ -27,7 +27,7 @@ def sounding_windows(
         for start in range(0, stop, hop):
             window = rows[start : start + size]
             is_new = offset + start == 0 or len(window) - (size - hop) >= _LEAST_NEW_SHARE * hop
-            if is_new and np.ptp(window) > _SILENCE:
+            if is_new and np.ptp(window) > SILENCE:
                 windows.append(np.pad(window, (0, size - len(window))) + dither)
                 middles.append(offset + start + len(window) / 2)
         if windows:

@@ -60,7 +60,7 @@ class Method(ABC):
         """Turn descriptors into the codes that are stored."""
 
     @abstractmethod
-    def profile(self, codes: Entries, fitted: Fitted) -> Floats:
+    def profile(self, codes: Entries, logits: Floats, fitted: Fitted) -> Floats:
         """Sum up a sound's codes as one vector of length 1, for `scoring.resemblance`."""
 
     def blend(self, votes: Floats, resemblance: Floats, logits: Floats) -> Floats:
@@ -97,6 +97,10 @@ class Method(ABC):
         """Return the log odds of each of `model_classes` in a sound that has some codes."""
         return np.zeros(0)
 
+    def peak_logits(self, codes: Entries, starts: Sequence[int]) -> Floats:
+        """Return each class's highest logit among the codes from each start to the next."""
+        return np.zeros((len(starts), 0))
+
     def class_scores(self, logits: Floats) -> Floats:
         """Score classes that have no reference, on the scale of `blend`."""
         return np.zeros_like(logits)
@@ -125,6 +129,10 @@ class HashedMethod(Method):
     """How much a few seconds of a long query can count, beside all of it."""
     brief_codes: ClassVar[int] = 1
     """How many codes those seconds need to count in full."""
+    least_glance: ClassVar[float] = 0.1
+    """The `glance` under which a species is not looked at more closely."""
+    fewest_in_a_bout: ClassVar[int] = 1
+    """Fewer codes are too little to name a species by."""
     bits: int
     neighbours: int
     recall: float
@@ -149,11 +157,29 @@ class HashedMethod(Method):
     def step_s(self) -> float:
         """The time from one code to the next."""
 
+    @property
+    @abstractmethod
+    def presence_weights(self) -> Sequence[float]:
+        """The weights for `scoring.presence`."""
+
+    def describe_field(
+        self, blocks: Iterable[Floats], fitted: Fitted, *, workers: int, skip_quiet: bool
+    ) -> Iterator[list[Descriptors]]:
+        """Describe each stretch of a long recording: the whole sound, and then any layers of it.
+
+        A costly method uses several `workers`, and may skip the quiet.
+        """
+        return ([whole] for whole in self.describe(blocks, fitted))
+
+    def glance(self, votes: Floats, logits: Floats) -> Floats:
+        """Score the species in one window, from 0 to 1, with no profile to go by."""
+        return votes
+
     def with_derived(self, fitted: Fitted) -> Fitted:
         """Add the way back from codes to directions."""
         return {**fitted, "decoding": hashing.decoder(hashing.Affine.among(fitted, "planes"))}
 
-    def profile(self, codes: Entries, fitted: Fitted) -> Floats:
+    def profile(self, codes: Entries, logits: Floats, fitted: Fitted) -> Floats:
         """Take the second moments of the directions that the codes stand for."""
         return second_order_profile(hashing.directions_of(codes["code"], fitted["decoding"]))
 

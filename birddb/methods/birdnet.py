@@ -9,6 +9,7 @@ import numpy as np
 
 from birddb.arrays import Fitted, Floats
 from birddb.index.entries import Entries
+from birddb.methods import presence
 from birddb.methods.base import ModelClass
 from birddb.methods.embedding import EmbeddingMethod, embeddings, prominence
 from birddb.models import birdnet, download, weights
@@ -23,6 +24,7 @@ _CLASS_SHARE = 0.4  # Of a profile.
 _LOGIT_OF_NOTHING, _LOGIT_OF_IDENTITY, _ALONE = -10.0, 20.0, 4.2
 _FUSING = 3.0  # The temperature of the soft maximum of the two logits.
 _EVEN_ODDS = 5.0
+_RESEMBLANCE_OF_VOTES = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,11 @@ class Birdnet(EmbeddingMethod):
     def model(self) -> birdnet.BirdnetModel:
         """The model."""
         return birdnet.load(self.weights_path, self.sha256)
+
+    @property
+    def presence_weights(self) -> Sequence[float]:
+        """The weights for `scoring.presence`."""
+        return presence.BIRDNET if self.classes else presence.EMBEDDINGS
 
     def fetch(self, progress: Progress) -> Path:
         """Download the weights, unless that has been done."""
@@ -70,10 +77,20 @@ class Birdnet(EmbeddingMethod):
         logits: Floats = _POOLING * np.log(pooled + 1e-30)
         return logits
 
-    def profile(self, codes: Entries, fitted: Fitted) -> Floats:
+    def peak_logits(self, codes: Entries, starts: Sequence[int]) -> Floats:
+        """Return each class's highest logit among the codes from each start to the next."""
+        if not self.classes:
+            return super().peak_logits(codes, starts)
+        return np.maximum.reduceat(self.model.logits(embeddings(codes)), starts)
+
+    def glance(self, votes: Floats, logits: Floats) -> Floats:
+        """Let a species be proposed by its class, or by votes that could outweigh its class."""
+        return self.blend(votes, _RESEMBLANCE_OF_VOTES * votes, logits) if self.classes else votes
+
+    def profile(self, codes: Entries, logits: Floats, fitted: Fitted) -> Floats:
         """Add which classes the sound is taken for, rightly or wrongly, to its embeddings."""
-        peaks = super().profile(codes, fitted)[: self.width(fitted)]  # None is negative.
-        odds = normalised(np.exp(self.logits(codes) / _FUSING))
+        peaks = super().profile(codes, logits, fitted)[: self.width(fitted)]  # None is negative.
+        odds = normalised(np.exp(logits / _FUSING))
         return normalised(
             np.concatenate([(1 - _CLASS_SHARE) ** 0.5 * peaks, _CLASS_SHARE**0.5 * odds])
         )

@@ -10,11 +10,14 @@ import numpy as np
 
 from birddb.arrays import Fitted, Floats
 from birddb.errors import BirddbError
+from birddb.features.activity import eventful
 from birddb.features.descriptors import Descriptors
 from birddb.features.windows import loudness, sounding_windows
 from birddb.index.entries import Entries
+from birddb.methods import presence
 from birddb.methods.projected import ProjectedMethod
 from birddb.models import weights
+from birddb.parallel import ordered_map
 from birddb.results import Progress
 from birddb.scoring import resemblance
 
@@ -76,6 +79,11 @@ class EmbeddingMethod(ProjectedMethod):
         return self.span_s * (1 - self.overlap)
 
     @property
+    def presence_weights(self) -> Sequence[float]:
+        """The weights for `scoring.presence`."""
+        return presence.EMBEDDINGS
+
+    @property
     def weights_path(self) -> Path:
         """Where the weights are on this machine. Raises BirddbError if they cannot be used."""
         weights.require_extra(*self.extra)
@@ -124,22 +132,39 @@ class EmbeddingMethod(ProjectedMethod):
         return self.width(fitted) + 1
 
     def describe(self, blocks: Iterable[Floats], fitted: Fitted) -> Iterator[Descriptors]:
-        """Embed each window that is not silent, and drop any for which the model gives NaN."""
+        """Embed each window that is not silent."""
+        parts = self.describe_field(blocks, fitted, workers=1, skip_quiet=False)
+        return (whole for (whole,) in parts)
+
+    def describe_field(
+        self, blocks: Iterable[Floats], fitted: Fitted, *, workers: int, skip_quiet: bool
+    ) -> Iterator[list[Descriptors]]:
+        """Embed windows on several cores, and drop any for which the model gives NaN."""
         model, hop = self.model, round(self.step_s * self.sample_rate_hz)
-        for windows, middles in sounding_windows(blocks, size=self._window, hop=hop):
+
+        def embed(batch: tuple[Floats, Floats]) -> Descriptors | None:
+            windows, middles = batch
+            if skip_quiet:
+                heard = eventful(windows, sample_rate_hz=self.sample_rate_hz)
+                if not heard.any():
+                    return None
+                windows, middles = windows[heard], middles[heard]
             levels = loudness(windows, frame=self.sample_rate_hz // 40)
             rows = np.column_stack([model.embed(windows), levels])
-            finite = np.isfinite(rows).all(axis=1)
-            if finite.any():
-                # Rounded as they will be stored, so that a refit gives the same codes either way.
-                kept = rows[finite].clip(-_HALF_PRECISION, _HALF_PRECISION).astype(np.float16)
-                yield Descriptors(kept.astype(np.float32), middles[finite] / self.sample_rate_hz)
+            if not (finite := np.isfinite(rows).all(axis=1)).any():
+                return None
+            # Rounded as they will be stored, so that a refit gives the same codes either way.
+            kept = rows[finite].clip(-_HALF_PRECISION, _HALF_PRECISION).astype(np.float16)
+            return Descriptors(kept.astype(np.float32), middles[finite] / self.sample_rate_hz)
+
+        batches = sounding_windows(blocks, size=self._window, hop=hop)
+        return ([whole] for whole in ordered_map(embed, batches, workers) if whole)
 
     def with_derived(self, fitted: Fitted) -> Fitted:
         """Codes are never decoded, because the descriptors are at hand."""
         return fitted
 
-    def profile(self, codes: Entries, fitted: Fitted) -> Floats:
+    def profile(self, codes: Entries, logits: Floats, fitted: Fitted) -> Floats:
         """Take each dimension's peak in either direction, so that quiet windows dilute nothing."""
         rows = embeddings(codes) * prominence(codes)[:, None] ** _PROMINENCE_IN_PROFILES
         peaks = rows.max(axis=0).clip(min=0), rows.min(axis=0).clip(max=0)

@@ -82,7 +82,7 @@ class Forest(Classifier):
         """Return the descriptors' own bytes."""
         return descriptors.astype("<f4").view(np.uint8)
 
-    def profile(self, codes: Entries, fitted: Fitted) -> Floats:
+    def profile(self, codes: Entries, logits: Floats, fitted: Fitted) -> Floats:
         """Take the shape of the bands' means, deviations and medians, each on its own scale."""
         levels = _descriptors(codes["code"]).reshape(_STATISTICS, _BANDS)[:-1]
         return normalised(np.concatenate([normalised(row**0.25) for row in levels]))

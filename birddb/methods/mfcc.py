@@ -19,6 +19,7 @@ from birddb.index import hashing
 from birddb.index.hashing import Affine
 from birddb.index.multiprobe import MOST_BITS, BitPrefix, fit_recovery
 from birddb.index.prefixes import Prefix
+from birddb.methods import presence
 from birddb.methods.base import HashedMethod
 from birddb.scoring import sliding
 from birddb.scoring.prior import Prior
@@ -53,6 +54,7 @@ class Mfcc(HashedMethod):
     sample_rate_hz: ClassVar[int] = 44_100
     span_s: ClassVar[float] = 1.0
     prior: ClassVar[Prior] = Prior(width_per_spread=(3, 4, 4))  # Section 5, with no bound.
+    presence_weights: ClassVar[Sequence[float]] = presence.MFCC
 
     kept_share: float = 0.2
     silence_s: float = 0.1

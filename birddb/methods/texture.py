@@ -1,12 +1,13 @@
 """The default method: modulation spectra of log-mel patches. It needs no model weights."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from birddb.arrays import Fitted, Floats
 from birddb.features import modulation, spectra
 from birddb.features.descriptors import Descriptors
+from birddb.methods import presence
 from birddb.methods.projected import ProjectedMethod
 
 _WINDOW, _HOP = 384, 128  # 16 ms every 5.3 ms.
@@ -27,7 +28,10 @@ class Texture(ProjectedMethod):
     dimensions: ClassVar[int] = 80
     whitening: ClassVar[float] = 0.45
     brief_codes: ClassVar[int] = 20
+    least_glance: ClassVar[float] = 0.2
+    fewest_in_a_bout: ClassVar[int] = 4
     spare_codes: ClassVar[int] = 50
+    presence_weights: ClassVar[Sequence[float]] = presence.TEXTURE
 
     bits: int = 256
     neighbours: int = 100
@@ -50,11 +54,25 @@ class Texture(ProjectedMethod):
 
     def describe(self, blocks: Iterable[Floats], fitted: Fitted) -> Iterator[Descriptors]:
         """Describe each 64 ms in which something stands above the local noise."""
+        return (whole for (whole,) in self._layers(blocks, fitted, in_layers=False))
+
+    def describe_field(
+        self, blocks: Iterable[Floats], fitted: Fitted, *, workers: int, skip_quiet: bool
+    ) -> Iterator[list[Descriptors]]:
+        """Also describe apart any two birds that sing at once at different pitches."""
+        return self._layers(blocks, fitted, in_layers=True)
+
+    def _layers(
+        self, blocks: Iterable[Floats], fitted: Fitted, *, in_layers: bool
+    ) -> Iterator[list[Descriptors]]:
         levels = spectra.above_noise(
             spectra.mel_power(blocks, fitted["filters"], hop=_HOP),
             reach=_FLOOR_REACH,
             margin=_FLOOR_MARGIN,
             dynamic_range=_DYNAMIC_RANGE,
         )
-        for vectors, frames in modulation.describe_levels(levels, gate=_GATE):
-            yield Descriptors(vectors, (frames * _HOP + _WINDOW / 2) / self.sample_rate_hz)
+        for layers in modulation.describe_levels(levels, gate=_GATE, in_layers=in_layers):
+            yield [
+                Descriptors(vectors, (frames * _HOP + _WINDOW / 2) / self.sample_rate_hz)
+                for vectors, frames in layers
+            ]

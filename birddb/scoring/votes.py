@@ -22,6 +22,11 @@ class Matches(NamedTuple):
     times_ms: Ints
     distances: Bytes
 
+    @classmethod
+    def joined(cls, parts: Iterable["Matches"]) -> "Matches":
+        """Put some parts, at least one, end to end."""
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
 
 @dataclass(frozen=True)
 class Census:

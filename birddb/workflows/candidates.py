@@ -10,6 +10,7 @@ from birddb.arrays import Floats
 from birddb.db import recordings
 from birddb.db.database import Connection
 from birddb.db.roots import Roots
+from birddb.errors import UsageError
 from birddb.methods.base import HashedMethod
 from birddb.results import Candidate, Evidence
 from birddb.scoring import prior
@@ -79,6 +80,15 @@ def candidate_of(
         evidence=evidence,
         non_bird=one.non_bird,
     )
+
+
+def require_classes(searchable: Searchable) -> None:
+    """Refuse to offer a model's own species where there is no model."""
+    if not searchable.classes.classes:
+        raise UsageError(
+            f"The {searchable.name} index knows only the library's species. Leave out"
+            " --all-species, or add --method birdnet."
+        )
 
 
 def among_unreferenced(

@@ -58,7 +58,7 @@ class Classification(Searchable):
         if len(query) and self.census.codes.any():
             scores = self._method.predict(query["code"][0], self.model(connection), len(scores))
         votes = Votes(scores, np.zeros(len(census.species_of)))
-        return self._weighed(connection, query, census, votes)
+        return self.weighed(connection, query, census, votes)
 
     def _labels(self) -> Ints:
         """Return the ids of the recordings, above those of their species."""

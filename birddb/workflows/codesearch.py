@@ -1,7 +1,7 @@
 """Searching a hashed index: probe, fetch, find neighbours, and let the method score them."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -23,7 +23,7 @@ from birddb.workflows.opened import OpenIndex
 from birddb.workflows.searching import Ranking, Searchable, Votes, best_first
 
 _CODES_AT_ONCE = 512
-_MOST_EVIDENCE = 3
+MOST_EVIDENCE = 3
 _LONG_MS, _MOST_PASSAGES = 35_000, 6
 
 Watcher: TypeAlias = Callable[[Matches], None]
@@ -46,10 +46,10 @@ class CodeSearch(Searchable):
         """Score every species, and give the best few in order, each with its evidence."""
         support = Support(self.census, bits=self.method.bits)
         heard = self._listen(connection, query, self.census, [support.add])
-        ranking = self._placed(connection, heard, context)
+        ranking = self.placed(heard, self.gaps(connection, context))
         return ranking, {
-            species: support.pairs(species, most=_MOST_EVIDENCE)
-            or [self._closest_pair(connection, query, species)]
+            species: support.pairs(species, most=MOST_EVIDENCE)
+            or [self.closest_pair(connection, query, species)]
             for species in best_first(ranking, top)
         }
 
@@ -102,13 +102,19 @@ class CodeSearch(Searchable):
         census: Census,
         watchers: Sequence[Watcher] = (),
     ) -> Votes:
+        """Find the query's neighbours, and `tally` them."""
+        return self.tally(self.matches(connection, query, census), census, watchers)
+
+    def tally(
+        self, found: Iterable[Matches], census: Census, watchers: Sequence[Watcher] = ()
+    ) -> Votes:
         """Let the method score the neighbours, showing them to `watchers` as they pass."""
         support = np.zeros(len(census.species_of))
         if not self.species:
             return Votes(np.zeros(0), support)
 
         def chunks() -> Iterator[Matches]:
-            for matches in self.matches(connection, query, census):
+            for matches in found:
                 np.add.at(support, matches.recordings.ravel(), 1.0)
                 for watcher in watchers:
                     watcher(matches)
@@ -127,7 +133,7 @@ class CodeSearch(Searchable):
 
         def hear(codes: Entries, watchers: Sequence[Watcher] = ()) -> Ranking:
             votes = self.vote(connection, codes, census, watchers)
-            return self._weighed(connection, codes, census, votes)
+            return self.weighed(connection, codes, census, votes)
 
         times_ms = query["time_ms"]
         span_ms = np.ptp(times_ms) if len(query) and self.method.brief_weight else 0
@@ -164,9 +170,9 @@ class CodeSearch(Searchable):
             buckets=self.prefix.buckets, code_bytes=self.method.code_bytes, codes=codes
         )
 
-    def _closest_pair(self, connection: Connection, query: Entries, species: int) -> Pair:
+    def closest_pair(self, connection: Connection, query: Entries, species: int) -> Pair:
         """Show how near a species with no votes came, from a few of its recordings."""
-        ids = np.flatnonzero(self.census.species_of == species)[:_MOST_EVIDENCE]
+        ids = np.flatnonzero(self.census.species_of == species)[:MOST_EVIDENCE]
         stored = self.roster.codes_of(connection, ids)
         slots, distances = CodeTable.of(stored["code"]).search(query["code"][:1_000], k=1)
         row = int(distances.argmin())

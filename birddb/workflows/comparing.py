@@ -6,7 +6,6 @@ import numpy as np
 
 from birddb.arrays import Floats, Ints
 from birddb.db.database import Connection
-from birddb.index.entries import Entries
 from birddb.scoring.resemblance import resemblance
 from birddb.scoring.votes import Census
 from birddb.workflows.foiling import Foils
@@ -33,11 +32,10 @@ class Profiles:
         self._known: dict[int, Floats] = {}
 
     def compare(
-        self, connection: Connection, query: Entries, shortlist: Ints, census: Census, foils: Foils
+        self, connection: Connection, own: Floats, shortlist: Ints, census: Census, foils: Foils
     ) -> Comparison:
-        """Compare a query, which has some codes, with these recordings."""
+        """Compare a query's profile with these recordings."""
         count, kinds = len(census.codes), len(foils.nuisances)
-        own = self._encoder.profile(query)
         closest = np.argsort(foils.profiles.reshape(-1, len(own)) @ own)[-_CLOSEST_FOILS:]
         profiles = [*self._of(connection, shortlist.tolist()), *foils.profiles[closest]]
         found = resemblance(

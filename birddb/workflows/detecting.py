@@ -1,22 +1,39 @@
-"""Finding who sings when in one long recording."""
+"""Finding who sings when in one long recording.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+Decoding, describing, searching and judging run as a pipeline, so memory is flat and one file can
+use several cores.
+"""
+
+import datetime as dt
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from birddb.arrays import Floats
 from birddb.audio.decoding import AudioArray, AudioFile
 from birddb.context import Context
 from birddb.db.database import Connection
 from birddb.db.roots import Roots
 from birddb.detections import Detection
-from birddb.workflows.candidates import evidence_of
-from birddb.workflows.codesearch import CodeSearch
+from birddb.features.activity import Liveness
+from birddb.parallel import ordered_map, prefetched
+from birddb.scoring import presence
+from birddb.scoring.bouts import Bout, bouts
+from birddb.scoring.events import Event, merged
+from birddb.scoring.evidence import Support
+from birddb.workflows.candidates import evidence_of, require_classes
+from birddb.workflows.codesearch import MOST_EVIDENCE, CodeSearch
+from birddb.workflows.judging import Judge
 
 DETECTOR_VERSION = 1
 """Raise this with any change that alters the events of the same audio and library."""
-LEAST_CONFIDENCE = 0.5
+LEAST_CONFIDENCE = 0.6
+_HOUR_MS = 3_600_000
+_LEAST_REACH_S = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +41,7 @@ class Wanted:
     """Which events to report. Species are given by the library's scientific names.
 
     Attributes:
-        species: The only ones to report, or None for all.
+        species: The only ones to report, or None for all but the non-bird labels.
         thresholds: For some species, what stands in place of `min_confidence`.
         all_species: Whether those that only the method's model knows count too.
         skip_quiet: Whether a model is spared the stretches in which nothing stands out.
@@ -35,6 +52,11 @@ class Wanted:
     thresholds: Mapping[str, float] = field(default_factory=dict)
     all_species: bool = False
     skip_quiet: bool = True
+
+    def threshold(self, name: str, *, non_bird: bool) -> float:
+        """Return the least confidence to report a species at: infinite if it is not wanted."""
+        is_wanted = not non_bird if self.species is None else name in self.species
+        return self.thresholds.get(name, self.min_confidence) if is_wanted else np.inf
 
 
 class Hearing(NamedTuple):
@@ -48,10 +70,21 @@ class Detector:
     """Detects against one snapshot of the library. Threads may share it."""
 
     def __init__(self, connection: Connection, search: CodeSearch, wanted: Wanted) -> None:
+        if wanted.all_species:
+            require_classes(search)
         self._connection = connection
         self._search = search
-        self._wanted = wanted
+        self._skip_quiet = wanted.skip_quiet
         self._roots = Roots(connection)
+        self._judge = Judge(connection, search, search.census)
+        classes = search.classes.classes if wanted.all_species else []
+        known = [(one.scientific_name, one.common_name, one.non_bird) for one in search.species]
+        self._names = [*known, *classes]
+        self._thresholds = [
+            wanted.threshold(name, non_bird=non_bird) for name, _, non_bird in self._names
+        ]
+        of_classes = np.array(self._thresholds[len(search.species) :])
+        self._class_logits = presence.logits_of(of_classes) if classes else None
 
     def hear(
         self,
@@ -69,32 +102,79 @@ class Detector:
             workers: How many cores to use for it.
             advance: Told each time how many more seconds have been read.
         """
-        search, found = self._search, []
-        codes = search.index.encoder.encode(audio)
-        advance(audio.duration_s)
-        for part in np.split(codes, np.flatnonzero(np.diff(codes["time_ms"]) > 4_000) + 1):
-            if not len(part):
-                continue
-            ranking, pairs = search.explain(self._connection, part, context, 1)
-            confidences = search.confidences(ranking)
-            cited = evidence_of(self._connection, search, self._roots, pairs, audio.duration_s)
-            ((at, evidence),) = cited.items()
-            name, wanted = search.species[at].scientific_name, self._wanted
-            confidence = float((ranking.final.scores if confidences is None else confidences)[at])
-            if confidence >= wanted.thresholds.get(name, wanted.min_confidence) and (
-                wanted.species is None or name in wanted.species
-            ):
-                found.append(
-                    Detection(
-                        file=str(audio.path) if isinstance(audio, AudioFile) else None,
-                        start=int(part["time_ms"][0]) / 1000,
-                        end=int(part["time_ms"][-1] + 1) / 1000,
-                        scientific_name=name,
-                        common_name=search.species[at].common_name,
-                        confidence=round(confidence, 4),
-                        evidence=evidence,
-                        file_duration_s=audio.duration_s,
-                        method=search.name,
-                    )
-                )
-        return Hearing(found, [(0, audio.duration_s)])
+        method, encoder = self._search.method, self._search.index.encoder
+        liveness = Liveness(method.sample_rate_hz)
+
+        def counted(blocks: Iterable[Floats]) -> Iterator[Floats]:
+            for block in blocks:
+                advance(len(block) / method.sample_rate_hz)
+                yield block
+
+        look = functools.partial(self._judge.windows, least_logits=self._class_logits)
+
+        @functools.cache
+        def gaps(hour: int) -> Floats | None:
+            return self._search.gaps(self._connection, context and _later(context, hour))
+
+        def judge(bout: Bout) -> Event | None:
+            return self._event(bout, gaps(bout.windows[0].first_ms // _HOUR_MS))
+
+        blocks = liveness.watch(audio.blocks(method.sample_rate_hz))
+        with prefetched(blocks, wanted=workers > 1) as decoded:
+            parts = method.describe_field(
+                counted(decoded), encoder.fitted, workers=workers, skip_quiet=self._skip_quiet
+            )
+            windows = itertools.chain.from_iterable(ordered_map(look, parts, workers))
+            found = bouts(windows, fewest_codes=method.fewest_in_a_bout)
+            wanted = (bout for bout in found if self._thresholds[bout.species] <= 1)
+            events = merged(filter(None, ordered_map(judge, wanted, workers)))
+        return Hearing(self._detections(events, audio), liveness.intervals(audio.duration_s))
+
+    def _event(self, bout: Bout, gaps: Floats | None) -> Event | None:
+        search, method = self._search, self._search.method
+        times_ms = bout.windows[0].first_ms, bout.windows[-1].last_ms
+        if (column := bout.species - len(search.species)) >= 0:
+            codes = np.concatenate([window.codes for window in bout.windows])
+            logit = method.peak_logits(codes, [0])[0, column]
+            return Event(bout.species, *times_ms, presence.probability(logit), [])
+        matches, ranking, features = self._judge.of_bout(bout, gaps)
+        chance = presence.chance(features, method.presence_weights) * ranking.trust
+        if round(chance, 4) < self._thresholds[bout.species]:
+            return None
+        support = Support(search.census, bits=method.bits)
+        support.add(matches)
+        pairs = support.pairs(bout.species, most=MOST_EVIDENCE)
+        if not pairs:
+            codes = np.concatenate([window.codes for window in bout.windows])
+            pairs = [search.closest_pair(self._connection, codes, bout.species)]
+        return Event(bout.species, *times_ms, chance, pairs)
+
+    def _detections(
+        self, events: Sequence[Event], audio: AudioFile | AudioArray
+    ) -> list[Detection]:
+        search, duration_s = self._search, audio.duration_s
+        pairs = {at: event.pairs for at, event in enumerate(events)}
+        evidence = evidence_of(self._connection, search, self._roots, pairs, duration_s)
+        reach_s = max(search.method.step_s / 2, _LEAST_REACH_S)
+        return [
+            Detection(
+                file=str(audio.path) if isinstance(audio, AudioFile) else None,
+                start=round(max(event.first_ms / 1000 - reach_s, 0), 2),
+                end=min(round(event.last_ms / 1000 + reach_s, 2), int(100 * duration_s) / 100),
+                scientific_name=self._names[event.species][0],
+                common_name=self._names[event.species][1],
+                confidence=round(event.chance, 4),
+                evidence=evidence[at],
+                file_duration_s=duration_s,
+                method=search.name,
+            )
+            for at, event in enumerate(events)
+        ]
+
+
+def _later(context: Context, hours: int) -> Context:
+    if not (hours and context.time):
+        return context
+    moment = dt.datetime.combine(context.date or dt.date.today(), context.time)
+    moment += dt.timedelta(hours=hours)
+    return replace(context, date=context.date and moment.date(), time=moment.timetz())

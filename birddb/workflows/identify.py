@@ -7,7 +7,12 @@ from birddb.db.roots import Roots
 from birddb.errors import UsageError
 from birddb.results import Identification, Verdict
 from birddb.sources.recorders import with_recorded
-from birddb.workflows.candidates import among_unreferenced, candidate_of, evidence_of
+from birddb.workflows.candidates import (
+    among_unreferenced,
+    candidate_of,
+    evidence_of,
+    require_classes,
+)
 from birddb.workflows.searching import Ranking, Searchable
 from birddb.workflows.warm import NOTHING_TO_SEARCH
 
@@ -40,11 +45,8 @@ class Identifier:
     ) -> None:
         if top < 1:
             raise UsageError("top must be 1 or more.")
-        if all_species and searchable and not searchable.classes.classes:
-            raise UsageError(
-                f"The {searchable.name} index knows only the library's species. Leave out"
-                " --all-species, or add --method birdnet."
-            )
+        if all_species and searchable:
+            require_classes(searchable)
         self._all_species = all_species
         self._connection = connection
         self._searchable = searchable

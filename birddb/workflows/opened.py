@@ -48,9 +48,10 @@ class Encoder:
         """View some recordings' stored codes as entries."""
         return entries.unpack(blob, self.method.code_bytes, self.method.kept_width(self.fitted))
 
-    def profile(self, codes: Entries) -> Floats:
-        """Sum up a sound's codes, of which there are some."""
-        return self.method.profile(codes, self._derived)
+    def profile(self, codes: Entries, logits: Floats | None = None) -> Floats:
+        """Sum up a sound's codes, of which there are some. Give its logits if they are at hand."""
+        logits = self.method.logits(codes) if logits is None else logits
+        return self.method.profile(codes, logits, self._derived)
 
     @functools.cached_property
     def _derived(self) -> Fitted:

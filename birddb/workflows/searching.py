@@ -104,7 +104,7 @@ class Searchable(ABC):
         """
         census = self.census.without(self.roster.voters_of(held_out)) if held_out else self.census
         heard = self._listen(connection, query, census)
-        return self._placed(connection, heard, context, held_out, widths)
+        return self.placed(heard, self.gaps(connection, context, held_out), widths)
 
     def explain(
         self, connection: Connection, query: Entries, context: Context | None, top: int
@@ -139,9 +139,9 @@ class Searchable(ABC):
 
     @abstractmethod
     def _listen(self, connection: Connection, query: Entries, census: Census) -> Ranking:
-        """Score on sound alone, from the recordings of the census, by way of `_weighed`."""
+        """Score on sound alone, from the recordings of the census, by way of `weighed`."""
 
-    def _weighed(
+    def weighed(
         self, connection: Connection, query: Entries, census: Census, votes: Votes
     ) -> Ranking:
         """Add how the query compares as a whole, and what the model's own classes say."""
@@ -152,7 +152,8 @@ class Searchable(ABC):
         class_logits = method.logits(query)
         logits = self.classes.by_species(class_logits)
         listed = shortlist(method.blend(votes.scores, nothing, logits), census, votes.support)
-        like = self._profiles.compare(connection, query, listed, census, self.foils)
+        own = self.index.encoder.profile(query, class_logits)
+        like = self._profiles.compare(connection, own, listed, census, self.foils)
         scores = method.blend(votes.scores, like.species, logits) * (census.codes > 0)
 
         unreferenced = self.classes.unreferenced(class_logits, census.codes)
@@ -172,20 +173,20 @@ class Searchable(ABC):
             census=census, audio=trial, final=trial, unreferenced=unreferenced, nuisance=nuisance
         )
 
-    def _placed(
-        self,
-        connection: Connection,
-        heard: Ranking,
-        context: Context | None,
-        held_out: Sequence[int] = (),
-        widths: Floats | None = None,
-    ) -> Ranking:
+    def gaps(
+        self, connection: Connection, context: Context | None, held_out: Sequence[int] = ()
+    ) -> Floats | None:
+        """Measure how far a context is from each species' records, if anything can be compared."""
         gaps = np.full((len(self.species), 3), np.nan)
         if context and context != Context():
             ids, found = context_queries.nearest_records(connection, context, held_out)
-            _, ours, theirs = np.intersect1d(heard.census.species_ids, ids, return_indices=True)
+            _, ours, theirs = np.intersect1d(self.census.species_ids, ids, return_indices=True)
             gaps[ours] = found[theirs]
-        if np.isnan(gaps).all():
+        return None if np.isnan(gaps).all() else gaps
+
+    def placed(self, heard: Ranking, gaps: Floats | None, widths: Floats | None = None) -> Ranking:
+        """Apply the context prior."""
+        if gaps is None:
             return heard
         widths = self.widths if widths is None else widths
         scores = self.prior.rescored(heard.audio.scores, gaps, widths)

@@ -1,0 +1,54 @@
+"""Parting two sounds that are heard at once at different pitches."""
+
+import numpy as np
+
+from birddb.arrays import Floats, Ints
+
+_POOLED = 8  # Frames.
+CELL = 63 * _POOLED
+"""The frames that share one parting. It is chosen from them and a cell to either side."""
+_NOISE, _LEAST_PEAK = 0.8, 1.5
+_MOST_VALLEY, _MOST_CORRELATION = 0.4, 0.5
+
+
+def parted(levels: Floats) -> list[Floats]:
+    """Give the lower and the upper sound, each with all else silenced, or neither if there is one.
+
+    Args:
+        levels: (frames, bands) from `spectra.above_noise`.
+    """
+    bands = np.repeat(_partings(levels), CELL)[: len(levels), None]
+    if not bands.any():
+        return []
+    is_lower = np.arange(levels.shape[1]) < bands
+    return [levels * is_lower, levels * (~is_lower & (bands > 0))]
+
+
+def _partings(levels: Floats) -> Ints:
+    """Find in each cell the quietest band between two sounds that keep no common time, or 0.
+
+    Harmonics lie apart too, but rise and fall together.
+    """
+    count, size = -(-len(levels) // CELL), CELL // _POOLED
+    found = np.zeros(count, int)
+    pooled = levels[: len(levels) // _POOLED * _POOLED].reshape(-1, _POOLED, levels.shape[1])
+    excess = np.maximum(pooled.sum(axis=1) / _POOLED - _NOISE, 0)
+    if excess.max(initial=0) <= _LEAST_PEAK:
+        return found
+    below, above = _peaks_to_either_side(excess)
+    for cell in range(count):
+        near = slice(max(cell - 1, 0) * size, (cell + 2) * size)
+        both = np.minimum(below[near].max(axis=0), above[near].max(axis=0)) > _LEAST_PEAK
+        if both.any():
+            power = np.square(excess[near]).mean(axis=0) + 0.02
+            valley = power / np.minimum(*_peaks_to_either_side(power))
+            low, high = (side[near] - side[near].mean(axis=0) for side in (below, above))
+            spreads = np.linalg.norm(low, axis=0) * np.linalg.norm(high, axis=0)
+            valley[~both | ((low * high).sum(axis=0) > _MOST_CORRELATION * spreads)] = 1
+            found[cell] = valley.argmin() if valley.min() < _MOST_VALLEY else 0
+    return found
+
+
+def _peaks_to_either_side(values: Floats) -> tuple[Floats, Floats]:
+    upward = np.maximum.accumulate(values, axis=-1)
+    return upward, np.maximum.accumulate(values[..., ::-1], axis=-1)[..., ::-1]
