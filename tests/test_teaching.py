@@ -13,9 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from birddb import Context, InputError, Library, Span, UsageError
-from birddb.audio.decoding import AudioFile
 from birddb.db import store
+from birddb.detections import Detection
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
+from birddb.workflows.detecting import Detector, Hearing
 from birddb.workflows.uploads import safe_name
 
 NEW, RISING, FALLING = (VOICES[at].scientific_name for at in (7, 0, 1))
@@ -28,7 +29,7 @@ def cache(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def night(stocked, tmp_path):
+def night(stocked, tmp_path, monkeypatch):
     """A field recording in which detections 1 and 2, both of RISING, are really of NEW."""
     rng = np.random.default_rng(5)
     samples = rng.normal(0, 0.003, 60 * RATE_HZ)
@@ -37,33 +38,11 @@ def night(stocked, tmp_path):
     path = tmp_path / "field/night.wav"
     path.parent.mkdir()
     soundfile.write(path, samples, RATE_HZ)
-    audio, status = AudioFile(path), path.stat()
-    sql(
-        stocked,
-        """
-        WITH root AS (INSERT INTO birddb.audio_roots VALUES (DEFAULT, 'field', %s) RETURNING id),
-        file AS (
-            INSERT INTO birddb.field_recordings (
-                root_id, path, file_bytes, file_modified_ns, file_sha256, audio_sha256, duration_s,
-                sample_rate_hz, latitude, longitude, recorded_on, local_time, utc_offset_min
-            ) SELECT id, 'night.wav', %s, %s, %s, %s, 60, 24000, -3, 37, '2024-05-03',
-                '23:59:55', 180
-            FROM root RETURNING id
-        ), run AS (
-            INSERT INTO birddb.runs (method, revision, settings) VALUES ('texture', 1, '{}')
-            RETURNING id
-        ), analysis AS (
-            INSERT INTO birddb.analyses (run_id, field_recording_id) SELECT run.id, file.id
-            FROM run, file RETURNING id
-        )
-        INSERT INTO birddb.detections
-            (analysis_id, species_id, start_s, end_s, confidence, evidence)
-        SELECT a.id, s.id, at, at + 3.5, 0.6, '[]'
-        FROM analysis a, birddb.species s, unnest(ARRAY[20.5, 45]) at WHERE s.scientific_name = %s
-        """,
-        *(str(path.parent), status.st_size, status.st_mtime_ns),
-        *(audio.file_sha256(), audio.facts().audio_sha256, RISING),
-    )
+    event = {"file": str(path), "scientific_name": RISING, "common_name": None, "confidence": 0.6}
+    events = [Detection(start=at_s, end=at_s + 3.5, **event) for at_s in (20.5, 45)]
+    monkeypatch.setattr(Detector, "hear", lambda *_, **__: Hearing(events, [(0, 60)]))
+    start = Context(latitude=-3, longitude=37, date=dt.date(2024, 5, 3), time=dt.time(23, 59, 55))
+    list(stocked.detect_many(path, context=start))
     return path
 
 
@@ -238,12 +217,13 @@ def test_reviews_change_no_reference_and_are_undone_in_order(stocked, night):
     second, other = stocked.review(1, "relabel", species=NEW), stocked.review(2, "reject")
     assert (second.file, second.start_s, second.end_s) == ("night.wav", 20.5, 24)
     assert (second.scientific_name, second.relabelled_as) == (RISING, NEW)
+    assert (stocked.detection(1).relabelled_as, stocked.detection(2).review) == (NEW, "rejected")
     assert stocked.decisions() == [other, second, first]
     assert stocked.decisions(limit=1, offset=1) == [second]
     with pytest.raises(InputError, match=f"later decision {second.id}"):
         stocked.undo(first.id)
     assert all(stocked.undo(made.id).undone_at for made in (second, first))
-    assert revision(stocked) == before
+    assert (revision(stocked), stocked.detection(1).review) == (before, None)
     for action, species in (("relabel", None), ("confirm", NEW), ("maybe", None)):
         with pytest.raises(UsageError):
             stocked.review(1, action, species=species)

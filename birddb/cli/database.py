@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from birddb.cli import options
-from birddb.cli.shell import opened, say, show
+from birddb.cli.shell import count, opened, report, say, show
+from birddb.reports import Backup
 
-db = typer.Typer(help="Reach, share, stop and upgrade the database.", no_args_is_help=True)
+db = typer.Typer(help="Reach, share, back up, stop and upgrade the database.", no_args_is_help=True)
 
 
 @db.command()
@@ -59,11 +60,63 @@ def stop(call: typer.Context) -> None:
 
 
 @db.command()
-def upgrade(call: typer.Context, db: options.Db = None) -> None:
+def upgrade(
+    call: typer.Context,
+    programs: Annotated[
+        str | None,
+        typer.Option(metavar="FOLDER", help="The bin folder of the PostgreSQL that kept the data."),
+    ] = None,
+    db: options.Db = None,
+) -> None:
     """Bring the library's schema up to this version of birddb.
+
+    An embedded server's data from another major version of PostgreSQL is copied across first. The
+    old folder stays beside the new one, in BIRDDB_HOME/postgres.
 
     Example: birddb db upgrade
     """
     with opened(call, db) as library:
-        before, after = library.upgrade()
+        before, after = library.upgrade(programs=programs)
     say(f"The schema is {'already' if before == after else 'now'} at version {after}.")
+
+
+@db.command()
+def backup(
+    call: typer.Context,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The file to write.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
+    db: options.Db = None,
+) -> None:
+    """Write the whole library to one file, while others go on using it.
+
+    It holds uploads and taught clips, but not the audio in your own folders.
+
+    Example: birddb db backup birds.zip
+    """
+    with opened(call, db) as library:
+        made = library.backup(file, overwrite=overwrite)
+    say(f"Wrote {_contents(made)} to {made.file} ({made.size_bytes / 1e6:,.1f} MB).")
+
+
+@db.command()
+def restore(
+    call: typer.Context,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="From `birddb db backup`.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Lose all that the library holds now.")
+    ] = False,
+    db: options.Db = None,
+) -> None:
+    """Load a backup into an empty library, on this or any other server.
+
+    Example: birddb db restore birds.zip --db postgresql://ann@db.example.org/birds
+    """
+    with opened(call, db) as library:
+        loaded = library.restore(file, replace=replace)
+    report(loaded.notes, [])
+    say(f"Restored {_contents(loaded)}, as of {loaded.made_at.astimezone():%Y-%m-%d %H:%M}.")
+
+
+def _contents(backup: Backup) -> str:
+    nouns = ("recording", "detection", "decision")
+    return ", ".join(count(backup.rows.get(f"{noun}s", 0), noun) for noun in nouns)

@@ -19,7 +19,8 @@ Connection: TypeAlias = psycopg.Connection[Any]
 
 _OLDEST_SERVER = 15
 _LOCK_SPACE = 0x62697264  # "bird": keeps our advisory locks apart from other programs'.
-_SCHEMA_LOCK, _REBUILD_LOCK, _DECISION_LOCK = 1, 2, 3
+_SCHEMA_LOCK, _REBUILD_LOCK, _DECISION_LOCK, _USE_LOCK = 1, 2, 3, 4
+_PATIENCE_S = 20
 
 
 class Database:
@@ -47,8 +48,8 @@ class Database:
 
         An empty database is set up first. Database errors leave the block as BirddbError.
         """
-        with self._connect() as connection:
-            version = _schema_version(connection)
+        with self.connect_as_is() as connection:
+            version = schema_version(connection)
             if version is None:
                 self._migrate(connection, only_if_empty=True)
             elif version != schema_versions()[-1]:
@@ -66,8 +67,8 @@ class Database:
 
     def upgrade(self) -> tuple[str | None, str]:
         """Migrate to the current schema, and return the versions before and after."""
-        with self._connect() as connection:
-            before = _schema_version(connection)
+        with self.connect_as_is() as connection:
+            before = schema_version(connection)
             self._migrate(connection, only_if_empty=False)
             return before, schema_versions()[-1]
 
@@ -90,7 +91,8 @@ class Database:
             ) from None
 
     @contextlib.contextmanager
-    def _connect(self) -> Iterator[Connection]:
+    def connect_as_is(self) -> Iterator[Connection]:
+        """Connect as `connect` does, to a database with any schema or none."""
         try:
             with self.open() as connection:
                 connection.autocommit = True
@@ -99,6 +101,10 @@ class Database:
                     raise BirddbError(
                         f"{self.url} runs PostgreSQL {major}. Use {_OLDEST_SERVER} or later."
                     )
+                # Held until the connection closes, so that no call straddles a restore.
+                connection.execute(
+                    "SELECT pg_advisory_lock_shared(%s, %s)", (_LOCK_SPACE, _USE_LOCK)
+                )
                 yield connection
         except psycopg.Error as error:
             raise BirddbError(
@@ -110,7 +116,7 @@ class Database:
         from birddb.db.migrate import migrate
 
         with _holding(connection, _SCHEMA_LOCK):
-            if not (only_if_empty and _schema_version(connection)):
+            if not (only_if_empty and schema_version(connection)):
                 migrate(self.open)
 
     def _parameters(self) -> dict[str, str]:
@@ -163,6 +169,26 @@ def deciding(connection: Connection) -> contextlib.AbstractContextManager[None]:
     return _holding(connection, _DECISION_LOCK)
 
 
+def keeping_schema(connection: Connection) -> contextlib.AbstractContextManager[None]:
+    """Hold off migrations."""
+    return _holding(connection, _SCHEMA_LOCK)
+
+
+@contextlib.contextmanager
+def alone(connection: Connection) -> Iterator[None]:
+    """Wait for other clients' calls to end, and hold off new ones."""
+    with contextlib.ExitStack() as held:
+        connection.execute(f"SET lock_timeout = '{_PATIENCE_S}s'")
+        try:
+            held.enter_context(_holding(connection, _USE_LOCK))
+        except psycopg.errors.LockNotAvailable:
+            raise BirddbError(
+                "Another client is in the middle of a job on this library, so nothing was changed."
+                " Run this again when that has finished."
+            ) from None
+        yield
+
+
 @contextlib.contextmanager
 def _holding(connection: Connection, lock: int) -> Iterator[None]:
     connection.execute("SELECT pg_advisory_lock(%s, %s)", (_LOCK_SPACE, lock))
@@ -173,7 +199,7 @@ def _holding(connection: Connection, lock: int) -> Iterator[None]:
             connection.execute("SELECT pg_advisory_unlock(%s, %s)", (_LOCK_SPACE, lock))
 
 
-def _schema_version(connection: Connection) -> str | None:
+def schema_version(connection: Connection) -> str | None:
     """Return the schema's version, or None in an empty database. Refuse an unknown one."""
     (found,) = connection.execute(query("schema_contents")).fetchall()
     if not found.is_ours:

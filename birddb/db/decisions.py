@@ -1,6 +1,5 @@
 """Reads and writes of people's decisions."""
 
-import datetime as dt
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,27 +11,13 @@ from birddb.errors import InputError
 
 
 class Reviewable(NamedTuple):
-    """A detection with the row of its field recording."""
+    """What a review records of a detection."""
 
     species_id: int
     scientific_name: str
     start_s: float
     end_s: float
     field_recording_id: int
-    root_id: int
-    path: str
-    file_bytes: int
-    file_modified_ns: int
-    file_sha256: bytes
-    audio_sha256: bytes
-    duration_s: float
-    site: str | None
-    latitude: float | None
-    longitude: float | None
-    elevation_m: float | None
-    recorded_on: dt.date | None
-    local_time: dt.time | None
-    utc_offset_min: int | None
 
 
 class Entry(NamedTuple):

@@ -17,7 +17,7 @@ import shutil
 import stat
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -26,7 +26,8 @@ from psycopg.conninfo import make_conninfo
 
 from birddb.errors import BirddbError
 
-_PORT = "5432"  # Only names the socket file.
+MAJOR = "18"
+_PORT, _SIDE_PORT = "5432", "5433"  # Only name the socket file.
 _MAX_SOCKET_FOLDER_BYTES = 85  # A socket's whole path must fit in 104 bytes on macOS.
 _PATIENCE_S = 60
 _RECOVERY_LIMIT = "--timeout=900"
@@ -46,6 +47,7 @@ class EmbeddedServer:
     def __init__(self, home: Path) -> None:
         self.folder = Path(os.path.realpath(home.expanduser())) / "postgres"
         self.data = self.folder / "data"
+        self._moved = self.folder / "data.moved"
 
     def parameters(self) -> dict[str, str]:
         """Return connection parameters, with those that PG* variables could redirect all set."""
@@ -59,21 +61,57 @@ class EmbeddedServer:
 
     def start(self) -> None:
         """Create the cluster if there is none, and return once it accepts connections."""
-        from birddb.db.programs import run_program
-
         with self._control() as alive:
+            if major := self.other_major():
+                raise BirddbError(
+                    f"The library in {self.folder.parent} was kept by PostgreSQL {major}, and this"
+                    f" birddb has {MAJOR}. Run `birddb db upgrade`, which copies it across and"
+                    " keeps the old folder."
+                )
             if self._settles_running(alive):
                 return
             if not self.data.exists():
                 self._create(alive)
-            # PostgreSQL would trust these if their process id had been reused since a crash.
-            for leftover in ("postmaster.pid", f".s.PGSQL.{_PORT}.lock", "server.log"):
-                (self.data / leftover).unlink(missing_ok=True)
+            self._launch(alive, _PORT)
+
+    def other_major(self) -> str | None:
+        """Return the major version of PostgreSQL that made the data folder, unless it is ours."""
+        try:
+            major = (self.data / "PG_VERSION").read_text("latin-1").strip()
+        except OSError:
+            return None
+        return major if major.isdecimal() and major != MAJOR else None
+
+    def move(self, programs: Path | None, copy: Callable[[str, Path], Path]) -> Path | None:
+        """Replace another major version's data folder, if it is one, and say where that is kept.
+
+        Args:
+            programs: The folder of that version's programs, if it is not a usual one.
+            copy: Given the old server's address and an empty folder, makes a data folder in that.
+        """
+        from birddb.db.programs import programs_of, run_program
+
+        stop = ("stop", "--mode=fast", _RECOVERY_LIMIT)
+        with self._control() as alive:
+            if not (major := self.other_major()):
+                return None
+            programs = programs_of(major, programs)
+            if not _take(alive):  # An earlier birddb, or an interrupted move, left it running.
+                run_program("pg_ctl", self.data, *stop, programs=programs)
+                self._settles_running(alive)
+            # Under another name, its socket takes no other client's writes, which would be lost.
+            self._launch(alive, _SIDE_PORT, programs)
             try:
-                options = ("start", "--log=server.log", _RECOVERY_LIMIT)
-                run_program("pg_ctl", self.data, *options, inherit=alive)
-            except BirddbError as error:
-                raise BirddbError(f"{error} {self._log_tail()}") from None
+                address = make_conninfo("", **self.parameters() | {"port": _SIDE_PORT})
+                made = copy(address, self.folder / "moving")
+            finally:
+                run_program("pg_ctl", self.data, *stop, programs=programs)
+            shutil.rmtree(self._moved, ignore_errors=True)
+            made.rename(self._moved)
+            shutil.rmtree(self.folder / "moving")
+            kept = self.data.rename(self.folder / f"data-{major}-{time.strftime('%Y%m%d-%H%M%S')}")
+            self._moved.rename(self.data)
+            return kept
 
     def stop(self) -> bool:
         """Stop the server, and return whether it was running."""
@@ -104,13 +142,26 @@ class EmbeddedServer:
                 " Set BIRDDB_HOME to a folder that you can write to, or BIRDDB_URL to a server."
             ) from None
 
+    def _launch(self, alive: IO[bytes], port: str, programs: Path | None = None) -> None:
+        from birddb.db.programs import run_program
+
+        # PostgreSQL would trust these if their process id had been reused since a crash.
+        for leftover in ("postmaster.pid", f".s.PGSQL.{port}.lock", "server.log"):
+            (self.data / leftover).unlink(missing_ok=True)
+        options = ("start", f"--options=-p {port}", _RECOVERY_LIMIT)
+        try:
+            run_program(
+                "pg_ctl", self.data, *options, inherit=alive, log="server.log", programs=programs
+            )
+        except BirddbError as error:
+            raise BirddbError(f"{error} {self._log_tail()}") from None
+
     def _settles_running(self, alive: IO[bytes]) -> bool:
         """Wait until the server answers (True), or none of it is left and we hold its lock."""
         conninfo = make_conninfo("", **self.parameters()).encode()
         deadline = time.monotonic() + _PATIENCE_S
         while psycopg.pq.PGconn.ping(conninfo) != psycopg.pq.Ping.OK:
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(alive, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if _take(alive):
                 return False
             if time.monotonic() > deadline:
                 raise BirddbError(
@@ -125,6 +176,9 @@ class EmbeddedServer:
         """Make the cluster aside and then move it in, so that a half-made one is never used."""
         from birddb.db.programs import run_program
 
+        if self._moved.exists():  # A move was cut off between its two renames.
+            self._moved.rename(self.data)
+            return
         fresh = self.folder / "data.new"
         shutil.rmtree(fresh, ignore_errors=True)
         fresh.mkdir(mode=0o700)
@@ -159,6 +213,14 @@ class EmbeddedServer:
         log = self.data / "server.log"
         lines = log.read_text(errors="replace").splitlines() if log.exists() else []
         return "\n".join([f"The end of {log}:", *lines[-5:]])
+
+
+def _take(lock: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def make_private(folder: Path) -> None:

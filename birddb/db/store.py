@@ -71,6 +71,11 @@ def is_copy(path: Path) -> bool:
     return bool(is_named) and path.parent.parent == cache() and path.is_file()
 
 
+def copies_of(name: str) -> list[Path]:
+    """List this client's copies of a stored file."""
+    return list(cache().glob(f"{name}/*")) if _PATH.fullmatch(f"{name}/any") else []
+
+
 def save(connection: Connection, copy: Path) -> None:
     """Keep a file of the cache in the database, within `writing`. This mends a damaged one."""
     name, digest = copy.parent.name, hashlib.sha256()

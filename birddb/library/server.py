@@ -1,13 +1,14 @@
 """Reaching, querying and maintaining the database itself."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from birddb.db.address import url_as
 from birddb.db.analysis import run_query
 from birddb.db.readers import create_reader
 from birddb.errors import UsageError
-from birddb.library.base import Base
+from birddb.library.base import Base, PathLike
 from birddb.query_result import QueryResult
 from birddb.workflows.upkeep import keep_up
 
@@ -45,9 +46,16 @@ class Server(Base):
             raise UsageError(f"{self._database.url} is not the embedded server, so it was left.")
         return self._database.server.stop()
 
-    def upgrade(self) -> tuple[str | None, str]:
-        """Migrate the schema and the indexes, and return the schema's versions before and after."""
-        versions = self._database.upgrade()
+    def upgrade(self, *, programs: PathLike | None = None) -> tuple[str | None, str]:
+        """Migrate the schema and the indexes, and return the schema's versions before and after.
+
+        An embedded server's data from another major version of PostgreSQL is copied across first.
+        `programs` is the folder of that version's programs, if it is not a usual one.
+        """
+        from birddb.db.majors import move_across
+
+        moved = move_across(self._database, Path(programs) if programs else None, self._progress)
+        before, after = self._database.upgrade()
         with self._database.connect() as connection:
             keep_up(connection, self._progress, may_refit=False)
-        return versions
+        return moved or before, after

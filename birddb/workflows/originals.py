@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from birddb.audio.decoding import AudioFile, file_status
+from birddb.db.field import FieldRecording
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots
 from birddb.errors import InputError
@@ -21,20 +22,7 @@ class Described(NamedTuple):
     parts: list[Descriptors]
 
 
-class Fingerprinted(Protocol):
-    """What is stored of a reference's or a field recording's file, to know it again."""
-
-    @property
-    def file_bytes(self) -> int: ...  # noqa: D102
-    @property
-    def file_modified_ns(self) -> int: ...  # noqa: D102
-    @property
-    def file_sha256(self) -> bytes: ...  # noqa: D102
-    @property
-    def audio_sha256(self) -> bytes: ...  # noqa: D102
-
-
-def fault_in(recording: Fingerprinted, path: Path) -> str | None:
+def fault_in(recording: StoredRecording | FieldRecording, path: Path) -> str | None:
     """Say why a file is not a recording's audio, if it is not. Untouched files are not read."""
     try:
         status = file_status(path)
@@ -75,7 +63,7 @@ def encode_again(
     return ordered_map(encode, recordings)
 
 
-def _verify(recording: Fingerprinted, audio: AudioFile) -> None:
+def _verify(recording: StoredRecording | FieldRecording, audio: AudioFile) -> None:
     # Either digest will do: tags change the first, and another MP3 decoder could change the second.
     if (
         audio.file_sha256() != recording.file_sha256

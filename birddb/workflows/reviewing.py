@@ -23,7 +23,7 @@ def review(
         heard = None if action == "reject" else meant(connection, name or detection.scientific_name)
         standing = decisions.standing_reviews(connection, detection)
         refuse_if_taught(connection, standing, heard)
-        if standing and says(standing[0], heard) and covers(standing[0], detection):
+        if standing and says(standing[0], heard):
             return standing[0]
         return decisions.add(connection, verdict_on(connection, detection, heard, by))
 
@@ -125,13 +125,6 @@ def says(decision: Decision, heard: str | None) -> bool:
     if heard is None or decision.action == "reject":
         return heard is None and decision.action == "reject"
     return name_key(heard) == name_key(decision.relabelled_as or decision.scientific_name)
-
-
-def covers(decision: Decision, detection: Reviewable) -> bool:
-    """Tell whether a review was of all of a detection's seconds."""
-    assert decision.start_s is not None
-    assert decision.end_s is not None
-    return decision.start_s <= detection.start_s and detection.end_s <= decision.end_s
 
 
 def meant(connection: Connection, typed: str) -> str:

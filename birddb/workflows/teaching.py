@@ -5,14 +5,15 @@ import datetime as dt
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from birddb.audio import excerpts
 from birddb.audio.decoding import AudioFile, file_status
 from birddb.context import Context
 from birddb.db import decisions, recordings, saving, store
 from birddb.db.database import Connection, deciding, writing
-from birddb.db.decisions import Entry, Reviewable
+from birddb.db.decisions import Entry
+from birddb.db.field import FieldRecording, field_recording
 from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Roots
 from birddb.decisions import Decision
@@ -92,17 +93,18 @@ def teach(
                 remark = f"These seconds are recording {earlier.recording_id} already."
                 return replace(earlier, notes=(remark,))
 
-        source = Roots(connection).path((event.root_id, event.path))
-        if fault := fault_in(event, source):
+        file = field_recording(connection, event.field_recording_id)
+        source = Roots(connection).path(file.location)
+        if fault := fault_in(file, source):
             raise InputError(f"{fault} Run `birddb detect` on the audio where it is now.")
         first_s = max(0, math.floor(event.start_s - _MARGIN_S))
-        clip = excerpts.flac(source, first_s, min(event.duration_s, event.end_s + _MARGIN_S))
-        name = safe_name(f"{PurePosixPath(event.path).stem} from {first_s} s.flac")
+        clip = excerpts.flac(source, first_s, min(file.duration_s, event.end_s + _MARGIN_S))
+        name = safe_name(f"{source.stem} from {first_s} s.flac")
         with _offered(connection, Upload([clip], name)) as audio:
-            seconds = (round(at - first_s, 3) for at in (event.start_s, event.end_s))
-            spans = _spans(heard, next(seconds), next(seconds), audio.duration_s)
-            details = _moment(event, first_s) | credits_of(recordist, None)
-            origin = {"cut_from": event.path, "cut_at_s": str(first_s), "site": event.site or ""}
+            start_s, end_s = (round(at - first_s, 3) for at in (event.start_s, event.end_s))
+            spans = _spans(heard, start_s, end_s, audio.duration_s)
+            details = _moment(file, first_s) | credits_of(recordist, None)
+            origin = {"cut_from": file.path, "cut_at_s": str(first_s), "site": file.site or ""}
             record = replace(_record(audio.path, heard, spans, details), original=origin)
 
             def entry(_is_change: bool) -> Entry:
@@ -187,9 +189,10 @@ def _has(spans: tuple[Span, ...], new: Span) -> bool:
 def _housed(
     connection: Connection, recording: StoredRecording, audio: AudioFile
 ) -> StoredRecording:
-    """Keep the upload as a recording's file if its own has gone."""
+    """Keep the upload as a recording's file if its own has gone. A stored one is saved anew."""
     roots = Roots(connection)
-    if not fault_in(recording, roots.path(recording.location)):
+    own = roots.path(recording.location)
+    if own != audio.path and not fault_in(recording, own):
         return recording
     root_id, path = roots.locate(audio.path, audio.path.parent)
     status = file_status(audio.path)
@@ -235,17 +238,16 @@ def _spans(
     return (Span(species, float(start_s), float(end_s)),)
 
 
-def _moment(event: Reviewable, at_s: int) -> Metadata:
+def _moment(file: FieldRecording, at_s: int) -> Metadata:
     """Return where a field recording was made, and the local time some seconds into it."""
-    day, time = event.recorded_on, event.local_time
-    if time is not None:
-        moment = dt.datetime.combine(day or dt.date.min, time) + dt.timedelta(seconds=at_s)
-        day, time = day and moment.date(), moment.time()
+    # An hour is of use to the context prior even with no day.
+    moment = replace(file, recorded_on=file.recorded_on or dt.date(2000, 1, 1)).moment_at(at_s)
+    offset = moment.utcoffset() if moment else None
     return Metadata(
-        latitude=event.latitude,
-        longitude=event.longitude,
-        elevation_m=event.elevation_m,
-        recorded_on=day,
-        local_time=time,
-        utc_offset_min=event.utc_offset_min,
+        latitude=file.latitude,
+        longitude=file.longitude,
+        elevation_m=file.elevation_m,
+        recorded_on=moment.date() if moment and file.recorded_on else file.recorded_on,
+        local_time=moment.time() if moment else None,
+        utc_offset_min=None if offset is None else offset // dt.timedelta(minutes=1),
     )

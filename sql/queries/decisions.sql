@@ -32,22 +32,20 @@ SELECT before FROM birddb.decisions WHERE id = %s;
 UPDATE birddb.decisions SET undone_at = now() WHERE id = %s;
 
 -- name: detection_to_review
--- A detection, with its file and when and where that was recorded.
-SELECT d.species_id, s.scientific_name, d.start_s, d.end_s, f.id AS field_recording_id, f.root_id,
-       f.path, f.file_bytes, f.file_modified_ns, f.file_sha256, f.audio_sha256, f.duration_s, f.site,
-       f.latitude, f.longitude, f.elevation_m, f.recorded_on, f.local_time, f.utc_offset_min
+-- The species, seconds and file of a detection.
+SELECT d.species_id, s.scientific_name, d.start_s, d.end_s, a.field_recording_id
 FROM birddb.detections d
 JOIN birddb.species s ON s.id = d.species_id
 JOIN birddb.analyses a ON a.id = d.analysis_id
-JOIN birddb.field_recordings f ON f.id = a.field_recording_id
 WHERE d.id = %s;
 
 -- name: standing_reviews
--- The decisions in force on these seconds of a field recording and this species, newest first.
-SELECT d.id FROM birddb.decisions d JOIN birddb.species s ON s.id = d.species_id
-WHERE d.field_recording_id = %s AND s.scientific_name = %s AND d.end_s > %s AND d.start_s < %s
-  AND d.undone_at IS NULL
-ORDER BY d.id DESC;
+-- The reviews that speak for a species in some seconds of a field recording, newest first.
+SELECT v.decision_id AS id
+FROM birddb.verdicts v JOIN birddb.species s ON s.id IN (v.species_id, v.heard_species_id)
+WHERE v.field_recording_id = %s AND s.scientific_name = %s
+  AND birddb.covers(v.start_s, v.end_s, %s, %s)
+ORDER BY v.decision_id DESC;
 
 -- name: standing_on_reference
 -- The decisions in force on a reference, newest first.
