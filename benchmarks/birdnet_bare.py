@@ -1,6 +1,6 @@
 """Bare BirdNET 2.4: decode, resample and run the model on all cores, and nothing else.
 
-python birdnet_bare.py MODEL_DIR TABLE
+python birdnet_bare.py MODEL_DIR TABLE_OR_AUDIO
 """
 
 import csv
@@ -36,25 +36,38 @@ class Model(threading.local):
         self.output = self.interpreter.get_output_details()[0]["index"]
 
     def __call__(self, path):
-        """Return each class's highest logit. A last window of under a second is skipped."""
-        samples, rate_hz = soundfile.read(path, dtype="float32", always_2d=True)
-        samples = soxr.resample(samples.mean(axis=1), rate_hz, RATE_HZ)
-        windows = max(1, (len(samples) + WINDOW - RATE_HZ) // WINDOW)
-        padded = np.pad(samples, (0, WINDOW))[: windows * WINDOW]
-        logits = []
-        for window in padded.reshape(windows, 1, WINDOW):
-            self.interpreter.set_tensor(self.input, window)
-            self.interpreter.invoke()
-            logits.append(self.interpreter.get_tensor(self.output)[0])
-        return np.max(logits, axis=0)
+        """Return each class's highest logit."""
+        return self.by_window(path).max(axis=0)
+
+    def by_window(self, path):
+        return np.array([self.logits(window) for window in windows_of(path)])
+
+    def logits(self, window):
+        self.interpreter.set_tensor(self.input, window)
+        self.interpreter.invoke()
+        return self.interpreter.get_tensor(self.output)[0]
 
 
-def main(model_dir, table):
-    with open(table, encoding="utf-8", newline="") as file:
-        paths = [Path(table).parent / row["file"] for row in csv.DictReader(file)]
+def windows_of(path):
+    """Cut a file up. A last window of under a second is skipped."""
+    samples, rate_hz = soundfile.read(path, dtype="float32")
+    samples = samples.mean(axis=1) if samples.ndim > 1 else samples
+    samples = samples if rate_hz == RATE_HZ else soxr.resample(samples, rate_hz, RATE_HZ)
+    windows = max(1, (len(samples) + WINDOW - RATE_HZ) // WINDOW)
+    return np.pad(samples, (0, WINDOW))[: windows * WINDOW].reshape(windows, 1, WINDOW)
+
+
+def main(model_dir, source):
+    model = Model(model_dir)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for path, logits in zip(paths, pool.map(Model(model_dir), paths), strict=True):
-            print(path, logits.argmax())
+        if source.endswith(".csv"):
+            with open(source, encoding="utf-8", newline="") as file:
+                paths = [Path(source).parent / row["file"] for row in csv.DictReader(file)]
+            results = pool.map(model, paths)
+        else:
+            results = pool.map(model.logits, windows_of(source))
+        for logits in results:
+            print(logits.argmax())
 
 
 if __name__ == "__main__":

@@ -75,10 +75,10 @@ def examples(connection, search, folds, number, clips, parts, spans):
         gaps = search.gaps(connection, context, absent)
         windows = [window for layers in parts for window in judge.windows(layers)]
         for bout in bouts(windows, fewest_codes=search.method.fewest_in_a_bout):
-            first_s, last_s = bout.windows[0].first_ms / 1000, bout.windows[-1].last_ms / 1000
-            reach_s = search.method.step_s / 2
+            times_ms = bout.windows[0].first_ms, bout.windows[-1].last_ms
+            first_s, last_s = search.method.seconds(*times_ms, 3_600)
             right = [
-                species == bout.species and first_s - reach_s < end_s and start_s < last_s + reach_s
+                species == bout.species and first_s < end_s and start_s < last_s
                 for species, (start_s, end_s) in zip(truth, spans, strict=True)
             ]
             if any(right) or search.species[bout.species].scientific_name not in behind:

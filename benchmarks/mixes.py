@@ -48,11 +48,16 @@ def mix(background, clips, rng, *, apart_s=10):
     starts = [round((apart_s / 2 + rng.uniform(0, 3)) * RATE_HZ) for _ in clips]
     length = max(start + len(clip) for start, clip in zip(starts, clips, strict=True))
     length += apart_s * RATE_HZ // 2
-    mixed = background[rng.integers(len(background) - length) :][:length].copy()
-    level, spans = mixed.std(), []
+    noise = background[rng.integers(len(background) - length) :][:length]
+    mixed, spans = noise.copy(), []
     for start, clip in zip(starts, clips, strict=True):
-        edges = np.minimum(np.arange(len(clip)), np.arange(len(clip))[::-1]) / _FADE
-        gain = level / (clip.std() + 1e-9) * 10 ** (rng.uniform(0, 20) / 20)
-        mixed[start:][: len(clip)] += (clip - clip.mean()) * gain * np.minimum(edges, 1)
+        lay(mixed[start:], clip, noise, rng)
         spans.append((start / RATE_HZ, (start + len(clip)) / RATE_HZ))
     return mixed, spans
+
+
+def lay(samples, clip, noise, rng):
+    """Add a clip to the start of some samples, 0 to 20 dB above some noise."""
+    edges = np.minimum(np.arange(len(clip)), np.arange(len(clip))[::-1]) / _FADE
+    gain = noise.std() / (clip.std() + 1e-9) * 10 ** (rng.uniform(0, 20) / 20)
+    samples[: len(clip)] += (clip - clip.mean()) * gain * np.minimum(edges, 1)

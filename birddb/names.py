@@ -42,6 +42,11 @@ def name_key(name: str) -> str:
     return tidy(name.replace("_", " ")).casefold()
 
 
+def is_unlabelled(name: str) -> bool:
+    """Tell whether a label is the one that names nothing, as the view `no_species` has it."""
+    return name_key(name) in ("unlabelled", "unlabeled")
+
+
 def is_trinomial(name: str) -> bool:
     """Tell whether a name is that of a subspecies, such as `Motacilla alba yarrellii`."""
     return binomial(name) != name

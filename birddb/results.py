@@ -86,6 +86,24 @@ class Identification:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Place:
+    """Seconds of a recording that sound like a clip, with their label if they have one.
+
+    `similarity` is the mean share of bits that each code has in common with its nearest on the
+    other side.
+    """
+
+    recording_id: int
+    recording: str
+    start_s: float
+    end_s: float
+    similarity: float
+    scientific_name: str | None
+    recordist: str | None
+    licence: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recording:
     """A recording in the library. With any `spans`, only those seconds are references."""
 
@@ -186,6 +204,36 @@ class SpeciesScore:
 
 
 @dataclass(frozen=True, kw_only=True)
+class EventScore:
+    """How `detect` fared, for one species or for all. A ratio with nothing to count is None.
+
+    Attributes:
+        found: The annotations that an event of their species overlaps.
+        false_events: The events that overlap no annotation of their species.
+    """
+
+    scientific_name: str | None
+    min_confidence: float
+    annotations: int
+    found: int
+    events: int
+    false_events: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventScores:
+    """How `detect` fared on annotated recordings. Species with no reference are not counted."""
+
+    overall: EventScore
+    annotations_without_reference: int
+    per_species: tuple[EventScore, ...]
+    per_threshold: tuple[EventScore, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Evaluation:
     """Accuracy over the `queries` whose species had a reference; None if there were none.
 
@@ -195,6 +243,7 @@ class Evaluation:
         matches: Queries of either kind that got the verdict `match`. None in cross-validation,
             because confidence is fitted on those same answers.
         match_precision: The share of those that were right.
+        events: Given if any query has labelled spans.
     """
 
     method: str
@@ -212,6 +261,7 @@ class Evaluation:
     per_species: tuple[SpeciesScore, ...]
     failures: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    events: EventScores | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -85,6 +85,13 @@ class CodeTable:
         return Neighbours(slots, distances)
 
 
+def all_distances(some: Bytes, others: Bytes) -> Ints:
+    """Return the distance between each of a few codes and each of a few others."""
+    left, right = (np.ascontiguousarray(codes).view(np.uint64).T for codes in (some, others))
+    words = (np.bitwise_count(a[:, None] ^ b) for a, b in zip(left, right, strict=True))
+    return sum(words, np.zeros((len(some), len(others)), np.uint16))
+
+
 @numba.njit(cache=True, nogil=True)
 def _search(
     planes: Bytes,

@@ -5,13 +5,16 @@ from birddb.library.collection import Collection
 from birddb.library.field import Field
 from birddb.library.indexing import Indexing
 from birddb.library.keeping import Keeping
+from birddb.library.likeness import Likeness
 from birddb.library.media import Media
 from birddb.library.server import Server
 from birddb.library.species import Naming
 from birddb.library.teaching import Teaching
 
 
-class Library(Collection, Answers, Field, Teaching, Media, Indexing, Naming, Server, Keeping):
+class Library(
+    Collection, Answers, Field, Teaching, Media, Likeness, Indexing, Naming, Server, Keeping
+):
     """A library of labelled recordings in PostgreSQL.
 
     It connects for each call, so there is nothing to close, and threads may share it. Buckets that

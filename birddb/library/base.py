@@ -1,9 +1,14 @@
 """What every part of `Library` shares."""
 
 import os
+from pathlib import Path
 from typing import TypeAlias
 
+from numpy.typing import ArrayLike
+
+from birddb.audio.decoding import AudioArray, AudioFile
 from birddb.db.database import Database
+from birddb.errors import UsageError
 from birddb.results import (
     Progress,
 )
@@ -25,3 +30,12 @@ class Base:
         self._database = Database(url, home)
         self._progress: Progress = progress or (lambda _stage, _done, _total: None)
         self._warm = Warm()
+
+
+def audio_from(given: PathLike | ArrayLike, sample_rate_hz: int | None) -> AudioFile | AudioArray:
+    """Take a file, or samples with their rate."""
+    if isinstance(given, str | os.PathLike):
+        return AudioFile(Path(given))
+    if sample_rate_hz is None:
+        raise UsageError("Give sample_rate_hz with an array of samples.")
+    return AudioArray(given, sample_rate_hz)

@@ -18,6 +18,8 @@ from birddb.scoring.prior import BOUNDED, Prior
 from birddb.scoring.resemblance import second_order_profile
 from birddb.scoring.votes import Census, Matches
 
+_LEAST_REACH_S = 0.2
+
 
 class ModelClass(NamedTuple):
     """Something that a method's model was trained to recognise."""
@@ -170,6 +172,12 @@ class HashedMethod(Method):
         A costly method uses several `workers`, and may skip the quiet.
         """
         return ([whole] for whole in self.describe(blocks, fitted))
+
+    def seconds(self, first_ms: int, last_ms: int, duration_s: float) -> tuple[float, float]:
+        """Return the seconds that the codes from one time to another stand for."""
+        reach_s = max(self.step_s / 2, _LEAST_REACH_S)
+        end_s = min(round(last_ms / 1000 + reach_s, 2), int(100 * duration_s) / 100)
+        return round(max(first_ms / 1000 - reach_s, 0), 2), end_s
 
     def glance(self, votes: Floats, logits: Floats) -> Floats:
         """Score the species in one window, from 0 to 1, with no profile to go by."""

@@ -37,6 +37,7 @@ class CodeSearch(Searchable):
         self.method = method
         assert index.prefix
         self.prefix = index.prefix
+        self._voting: Callable[[Entries], Entries] = self.roster.voting
         self._in_memory: dict[int, bytes] | None = None
         self._cache = self._empty_cache()
 
@@ -150,7 +151,7 @@ class CodeSearch(Searchable):
 
     def _live(self, bucket: Entries) -> Entries:
         """Keep the codes that vote, ordered so that ties do not depend on history."""
-        bucket = self.roster.voting(bucket)
+        bucket = self._voting(bucket)
         if (np.diff(bucket["recording"]) < 0).any():
             bucket = bucket[np.argsort(bucket["recording"], kind="stable")]
         return bucket
@@ -161,6 +162,14 @@ class CodeSearch(Searchable):
         other.prefix = prefix
         other.census = self.census.recounted(self.roster.voting(codes)["recording"])
         other._in_memory = dict(entries.by_prefix(codes, prefix.assign(codes["code"])))
+        other._cache = other._empty_cache()
+        return other
+
+    def unfiltered(self, recording_ids: Sequence[int]) -> "CodeSearch":
+        """Return a copy that finds any code of these recordings, whether or not it has a label."""
+        other = copy.copy(self)
+        is_wanted = np.bincount(recording_ids, minlength=max(recording_ids, default=0) + 2) > 0
+        other._voting = lambda codes: codes[is_wanted.take(codes["recording"], mode="clip")]
         other._cache = other._empty_cache()
         return other
 

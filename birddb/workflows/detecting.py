@@ -25,6 +25,7 @@ from birddb.scoring import presence
 from birddb.scoring.bouts import Bout, bouts
 from birddb.scoring.events import Event, merged
 from birddb.scoring.evidence import Support
+from birddb.scoring.votes import Census
 from birddb.workflows.candidates import evidence_of, require_classes
 from birddb.workflows.codesearch import MOST_EVIDENCE, CodeSearch
 from birddb.workflows.judging import Judge
@@ -33,7 +34,6 @@ DETECTOR_VERSION = 1
 """Raise this with any change that alters the events of the same audio and library."""
 LEAST_CONFIDENCE = 0.6
 _HOUR_MS = 3_600_000
-_LEAST_REACH_S = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,14 +69,21 @@ class Hearing(NamedTuple):
 class Detector:
     """Detects against one snapshot of the library. Threads may share it."""
 
-    def __init__(self, connection: Connection, search: CodeSearch, wanted: Wanted) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        search: CodeSearch,
+        wanted: Wanted,
+        census: Census | None = None,
+    ) -> None:
+        """Take a `census` to leave some references out."""
         if wanted.all_species:
             require_classes(search)
         self._connection = connection
         self._search = search
         self._skip_quiet = wanted.skip_quiet
         self._roots = Roots(connection)
-        self._judge = Judge(connection, search, search.census)
+        self._judge = Judge(connection, search, census or search.census)
         classes = search.classes.classes if wanted.all_species else []
         known = [(one.scientific_name, one.common_name, one.non_bird) for one in search.species]
         self._names = [*known, *classes]
@@ -102,6 +109,18 @@ class Detector:
             workers: How many cores to use for it.
             advance: Told each time how many more seconds have been read.
         """
+        events, intervals = self.events(audio, context, workers=workers, advance=advance)
+        return Hearing(self._detections(merged(events), audio), intervals)
+
+    def events(
+        self,
+        audio: AudioFile | AudioArray,
+        context: Context | None,
+        *,
+        workers: int,
+        advance: Callable[[float], None] = lambda _seconds: None,
+    ) -> tuple[list[Event], list[tuple[float, float]]]:
+        """Do the work of `hear`, but leave each bout's event by itself."""
         method, encoder = self._search.method, self._search.index.encoder
         liveness = Liveness(method.sample_rate_hz)
 
@@ -127,8 +146,8 @@ class Detector:
             windows = itertools.chain.from_iterable(ordered_map(look, parts, workers))
             found = bouts(windows, fewest_codes=method.fewest_in_a_bout)
             wanted = (bout for bout in found if self._thresholds[bout.species] <= 1)
-            events = merged(filter(None, ordered_map(judge, wanted, workers)))
-        return Hearing(self._detections(events, audio), liveness.intervals(audio.duration_s))
+            events = list(filter(None, ordered_map(judge, wanted, workers)))
+        return events, liveness.intervals(audio.duration_s)
 
     def _event(self, bout: Bout, gaps: Floats | None) -> Event | None:
         search, method = self._search, self._search.method
@@ -136,10 +155,10 @@ class Detector:
         if (column := bout.species - len(search.species)) >= 0:
             codes = np.concatenate([window.codes for window in bout.windows])
             logit = method.peak_logits(codes, [0])[0, column]
-            return Event(bout.species, *times_ms, presence.probability(logit), [])
+            return Event(bout.species, *times_ms, round(presence.probability(logit), 4), [])
         matches, ranking, features = self._judge.of_bout(bout, gaps)
-        chance = presence.chance(features, method.presence_weights) * ranking.trust
-        if round(chance, 4) < self._thresholds[bout.species]:
+        chance = round(presence.chance(features, method.presence_weights) * ranking.trust, 4)
+        if chance < self._thresholds[bout.species]:
             return None
         support = Support(search.census, bits=method.bits)
         support.add(matches)
@@ -155,15 +174,15 @@ class Detector:
         search, duration_s = self._search, audio.duration_s
         pairs = {at: event.pairs for at, event in enumerate(events)}
         evidence = evidence_of(self._connection, search, self._roots, pairs, duration_s)
-        reach_s = max(search.method.step_s / 2, _LEAST_REACH_S)
+        seconds = [search.method.seconds(e.first_ms, e.last_ms, duration_s) for e in events]
         return [
             Detection(
                 file=str(audio.path) if isinstance(audio, AudioFile) else None,
-                start=round(max(event.first_ms / 1000 - reach_s, 0), 2),
-                end=min(round(event.last_ms / 1000 + reach_s, 2), int(100 * duration_s) / 100),
+                start=seconds[at][0],
+                end=seconds[at][1],
                 scientific_name=self._names[event.species][0],
                 common_name=self._names[event.species][1],
-                confidence=round(event.chance, 4),
+                confidence=event.chance,
                 evidence=evidence[at],
                 file_duration_s=duration_s,
                 method=search.name,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +12,18 @@ from birddb.context import Context
 from birddb.db import recordings
 from birddb.db.database import Connection
 from birddb.errors import InputError
-from birddb.names import name_key
+from birddb.names import is_unlabelled, name_key
 from birddb.parallel import ordered_map, reported
 from birddb.results import Evaluation, Progress, SpeciesScore
 from birddb.scoring import metrics
 from birddb.sources.record import Reading, Record
+from birddb.workflows.codesearch import CodeSearch
 from birddb.workflows.crossvalidation import CrossValidation, context_of
 from birddb.workflows.identify import verdict_of
 from birddb.workflows.naming import Names
 from birddb.workflows.roster import within
 from birddb.workflows.searching import Ranking, Searchable
+from birddb.workflows.soundscapes import evaluate_events
 
 _FEW_QUERIES = 10
 
@@ -47,10 +50,13 @@ class Evaluator:
         self._folds = CrossValidation(connection, searchable)
         self._numbers = {name_key(s.scientific_name): at for at, s in enumerate(searchable.species)}
 
-    def of_queries(self, found: Reading, progress: Progress) -> Evaluation:
-        """Identify labelled files. One that is in the library is hidden from itself."""
+    def of_queries(
+        self, found: Reading, progress: Progress, min_confidence: float = 0.6
+    ) -> Evaluation:
+        """Identify labelled files, and detect in annotated ones. Each is hidden from itself."""
         outcomes, failures, notes = [], list(found.failures), list(found.notes)
         stored: dict[int, Record] = {}
+        read: list[tuple[Record, int | None]] = []
         records = list(map(Names(self._connection, found.records).of, found.records))
         tried = ordered_map(self._try_file, records)
         results = reported(tried, len(records), "Evaluating", progress)
@@ -59,6 +65,7 @@ class Evaluator:
                 failures.append(record.explain(result))
             elif isinstance(result, _Outcome):
                 outcomes.append(result)
+                read.append((record, None))
             elif stored.setdefault(result, record) is not record:
                 notes.append(
                     f"{record.path}: the same audio as {stored[result].path}; scored once."
@@ -69,11 +76,25 @@ class Evaluator:
             outcomes.append(
                 self._outcome(ranking, stored[key].species, stored[key].background or ())
             )
-        return self._summary(outcomes, None, failures, notes)
+        summary = self._summary(outcomes, None, failures, notes)
+        read += [(record, key) for key, record in stored.items()]
+        annotated = [pair for pair in read if pair[0].spans]
+        if not (annotated and isinstance(self._searchable, CodeSearch)):
+            return summary
+        events = evaluate_events(
+            self._connection,
+            self._searchable,
+            annotated,
+            progress,
+            use_context=self._use_context,
+            min_confidence=min_confidence,
+        )
+        return replace(summary, events=events)
 
     def of_library(self, progress: Progress) -> Evaluation:
         """Identify each recording from its stored codes, with its group held out."""
-        stored = {recording.id: recording for recording in recordings.listed(self._connection)}
+        listed = recordings.listed(self._connection)
+        stored = {r.id: r for r in listed if not is_unlabelled(r.scientific_name)}
         contexts = {key: self._context(context_of(recording)) for key, recording in stored.items()}
         rankings = self._folds.rankings(contexts, {key: self._folds.group(key) for key in stored})
         outcomes = [

@@ -8,7 +8,7 @@ from birddb.db import species
 from birddb.db.database import Connection
 from birddb.db.species import Species
 from birddb.errors import InputError
-from birddb.names import binomial, first_of, is_trinomial, name_key, share_epithet
+from birddb.names import binomial, first_of, is_trinomial, is_unlabelled, name_key, share_epithet
 from birddb.results import in_order
 from birddb.sources.record import Reading, Record
 
@@ -106,7 +106,9 @@ def named(connection: Connection, found: Reading) -> list[Record]:
                 f"'{common_name}' is given for {name}, but means {holder.scientific_name}. The"
                 " scientific name is used."
             )
-    strange = dict.fromkeys(r.species for r in records if not names.called(r.species))
+    strange = dict.fromkeys(
+        r.species for r in records if not (names.called(r.species) or is_unlabelled(r.species))
+    )
     if strange and names.has_taxonomy:
         found.notes.append(f"New labels that are not in the taxonomy: {first_of(strange)}.")
     return [

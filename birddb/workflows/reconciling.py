@@ -7,7 +7,7 @@ from typing import Any
 
 from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Location, Roots
-from birddb.names import name_key
+from birddb.names import is_unlabelled, name_key
 from birddb.results import IngestReport
 from birddb.sources.record import Record
 from birddb.workflows.details import Details, is_same, label_of
@@ -108,6 +108,8 @@ class Reconciler:
             outranks = False  # A label for the whole file says less than the spans do.
         if agrees and record.spans and stored.label_source != MANUAL:
             wanted = self._annotated(record, stored)
+        elif is_unlabelled(record.species):
+            pass  # It says nothing against any label.
         elif agrees:
             if outranks and stored.label_source != MANUAL:
                 wanted = replace(stored, label_source=record.source)
@@ -116,7 +118,7 @@ class Reconciler:
                 f"{record.path}: stays {stored.scientific_name}, as it was relabelled, and not"
                 f" {record.species}. `birddb relabel` changes that."
             )
-        elif is_copy or not outranks:
+        elif (is_copy or not outranks) and not is_unlabelled(stored.scientific_name):
             advice = f"If that is wrong, use `birddb relabel {stored.id}`"
             self._conflict(arrival, stored_path, stored.scientific_name, advice)
             return None

@@ -41,9 +41,13 @@ def open_hashed(connection: Connection, method: str | None) -> CodeSearch:
     """Open an index for a job that needs codes' neighbours."""
     if (stored := find_index(connection, method)) is None:
         raise BirddbError(NOTHING_TO_SEARCH)
-    search = open_searchable(connection, stored)
+    return hashed(open_searchable(connection, stored))
+
+
+def hashed(search: Searchable) -> CodeSearch:
+    """Refuse an index that has no codes to look up."""
     if not isinstance(search, CodeSearch):
-        raise UsageError(f"The {stored.method} method has no neighbours. Choose another --method.")
+        raise UsageError(f"The {search.name} method has no neighbours. Choose another --method.")
     return search
 
 

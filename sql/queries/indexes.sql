@@ -127,6 +127,7 @@ FROM birddb.codes c
 JOIN birddb.recordings r ON r.id = c.recording_id AND r.removed_at IS NULL
                         AND r.audio_sha256 IS NOT NULL
 JOIN birddb.labels l ON l.recording_id = c.recording_id AND l.role <> 'background'
+                    AND l.species_id NOT IN (TABLE birddb.no_species)
 LEFT JOIN birddb.span_codes s ON s.label_id = l.id AND s.index_id = c.index_id
 WHERE c.index_id = %s AND c.count > 0
   AND coalesce(s.count > 0, NOT EXISTS (SELECT FROM birddb.spans WHERE label_id = l.id));
