@@ -59,6 +59,39 @@ class Overstated(Spliced):
         return len(buffer)
 
 
+class Mutable(Spliced):
+    """Parts whose frames can be made silent, leaving the bits that they hold for later frames.
+
+    After a seek the decoder meets frames whose bits began before it, and prints errors about them.
+    """
+
+    muted = False
+    _header = b""
+
+    def readinto(self, buffer: Any) -> int:
+        """Read. The decoder asks for a frame's header, and then for its body."""
+        count = super().readinto(buffer)
+        if self.muted and (frame := _frame(self._header)):
+            start = 0 if self._header[1] & 1 else 2  # After any checksum.
+            stop = start + frame.xing_at - _HEADER_BYTES
+            if stop <= count:
+                # The first nine bits stay: they make the decoder carry earlier bits forward.
+                ninth = bytes([bytes(buffer[start + 1 : start + 2])[0] & 0x80])
+                buffer[start + 1 : stop] = ninth.ljust(stop - start - 1, b"\0")
+        self._header = bytes(buffer[:count]) if count == _HEADER_BYTES else b""
+        return count
+
+
+class _OverstatedMutable(Mutable, Overstated):
+    pass
+
+
+def mutable(piece: Piece, size: int) -> Piece:
+    """Return the same stream, read through `Mutable`."""
+    reader = _OverstatedMutable if piece.reader is Overstated else Mutable
+    return Piece(piece.parts or [range(size)], reader)
+
+
 def pieces(data: mmap.mmap, found: set[str]) -> list[Piece]:
     """Return the streams of a file that is named, or begins, like an MP3."""
     streams = _streams(data, found)

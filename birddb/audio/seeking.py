@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import soundfile
 
-from birddb.audio import flac, ogg
+from birddb.audio import flac, mp3, ogg
 from birddb.audio.blocks import Block
 from birddb.audio.decoding import check, file_status
 from birddb.audio.pieces import Piece, mapped
@@ -32,7 +32,7 @@ class Seekable(NamedTuple):
         position = max(min(first, self.frames) - self.run_up, 0)
         try:
             with opened(self.piece, self.path) as sound:
-                if position and sound.seek(position) != position:
+                if position and not self._seek(sound, position):
                     return False
                 decoded = until_fault(sound)
                 try:
@@ -45,6 +45,17 @@ class Seekable(NamedTuple):
                     return not end.value or position >= self.frames
         except (soundfile.LibsndfileError, OSError):
             return first >= self.frames
+
+    def _seek(self, sound: soundfile.SoundFile, position: int) -> bool:
+        source = sound.name
+        if not isinstance(source, mp3.Mutable):
+            return bool(sound.seek(position) == position)
+        source.muted, earlier = True, max(position - self.run_up, 0)
+        if sound.seek(earlier) != earlier:
+            return False
+        sound.read(position - earlier, dtype="float32")
+        source.muted = False
+        return True
 
 
 def seekable(path: Path) -> Seekable | None:
@@ -62,6 +73,8 @@ def _examined(path: Path, _version: object) -> Seekable | None:
                 return None
             stated, *others = pieces_of(data, kind, set())
             piece = flac.only_piece(data) if kind == "flac" else stated
+            if kind == "mp3":
+                piece = mp3.mutable(stated, len(data))
         if others or piece is None:
             return None
         with opened(stated, path) as sound:

@@ -1,5 +1,6 @@
 """The commands that ask the library: identify, evaluate and demo."""
 
+import enum
 import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,10 +10,19 @@ import typer
 
 from birddb.cli import options
 from birddb.cli.options import Format
-from birddb.cli.shell import emit, opened, progress_bar, report, say, show
+from birddb.cli.shell import emit, opened, progress_bar, report, say, show, utf8_out
 from birddb.errors import InputError
-from birddb.exports import plain, spreadsheet
+from birddb.exports import lifeclef, plain, spreadsheet
 from birddb.results import Identification, SpeciesScore
+
+
+class AnswerFormat(enum.StrEnum):
+    """How identifications are printed."""
+
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    LIFECLEF = "lifeclef"
 
 
 def identify(
@@ -31,7 +41,13 @@ def identify(
     ] = False,
     method: options.MethodName = None,
     _model_dir: options.ModelDir = None,
-    output: options.Output = Format.TABLE,
+    output: Annotated[
+        AnswerFormat,
+        typer.Option(
+            "--format", case_sensitive=False, help="json is one object a line; lifeclef is a run."
+        ),
+    ] = AnswerFormat.TABLE,
+    plot: options.PlotFolder = None,
     db: options.Db = None,
 ) -> None:
     """Rank the species in audio files, with the evidence for each.
@@ -41,13 +57,21 @@ def identify(
     context = options.context_from(lat, lon, alt, date, time, timezone)
     failures = []
 
+    def fail(error: InputError) -> None:
+        failures.append(error)
+        say(f"error: {error}")
+
     def answered(results: Iterable[Identification | InputError]) -> Iterator[Identification]:
         for result in results:
             if isinstance(result, InputError):
-                failures.append(result)
-                say(f"error: {result}")
-            else:
-                yield result
+                fail(result)
+                continue
+            yield result
+            if plot is not None:
+                try:
+                    say(f"Drew {library.plot_identification(result, plot)}")
+                except InputError as error:
+                    fail(error)
 
     with opened(call, db, streams=True) as library:
         results = library.identify_many(
@@ -58,13 +82,16 @@ def identify(
             method=method,
             all_species=all_species,
         )
-        emit(
-            output,
-            answered(results),
-            table=functools.partial(map, plain.identification),
-            columns=spreadsheet.IDENTIFICATION_COLUMNS,
-            rows=spreadsheet.identification_rows,
-        )
+        if output is AnswerFormat.LIFECLEF:
+            lifeclef.write(answered(results), library.lifeclef_classes(), utf8_out())
+        else:
+            emit(
+                Format(output),
+                answered(results),
+                table=functools.partial(map, plain.identification),
+                columns=spreadsheet.IDENTIFICATION_COLUMNS,
+                rows=spreadsheet.identification_rows,
+            )
     raise typer.Exit(1 if failures else 0)
 
 

@@ -4,6 +4,7 @@ import datetime as dt
 import enum
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
@@ -29,6 +30,10 @@ def _text(name: str, metavar: str, explanation: str) -> object:
 Db = Annotated[str | None, _text("--db", "URL", "A PostgreSQL server, in place of BIRDDB_URL.")]
 Output = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="json is one object a line.")
+]
+PlotFolder = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FOLDER", help="Draw each file's spectrogram with its matches."),
 ]
 MethodName = Annotated[str | None, _text("--method", "METHOD", "The index, if not the default.")]
 

@@ -16,7 +16,8 @@ _WINDOW = 512
 _HOPS = 16, 256
 _FRAMES_IN_A_STEP = 1_024
 _COLUMNS_A_PIXEL = 2
-_LEAST_RANGE_DB, _MOST_RANGE_DB = 24, 50
+_LEAST_RANGE_DB, _MOST_RANGE_DB = 20, 50
+_RUMBLE_BINS = 12  # Wind and engines, under 560 Hz, would otherwise set the scale.
 
 
 class Picture(NamedTuple):
@@ -87,8 +88,8 @@ def _ink(levels: Floats) -> Floats:
     quiet = np.percentile(levels, 30, axis=0)
     # Taken across frequencies too, or a note that fills the picture would count as noise.
     floor = np.median(sliding_window_view(np.pad(quiet, 16, mode="edge"), 33), axis=1)
-    loudest = np.percentile(levels.max(axis=1), 99)
+    loudest = np.percentile(levels[:, _RUMBLE_BINS:].max(axis=1), 99)
     above = levels - np.maximum(floor, loudest - _MOST_RANGE_DB)
-    reach = max(np.percentile(above.max(axis=1), 98), _LEAST_RANGE_DB)
-    ink: Floats = np.clip(above / reach, 0, 1).astype(np.float32) ** 1.5
+    reach = max(np.percentile(above[:, _RUMBLE_BINS:].max(axis=1), 97), _LEAST_RANGE_DB)
+    ink: Floats = np.clip(above / reach, 0, 1).astype(np.float32) ** 1.3
     return ink

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from birddb.audio.excerpts import Excerpts
+from birddb.db import lifeclef
 from birddb.detections import Detection
 from birddb.errors import InputError, UsageError
 from birddb.library.base import Base, PathLike
+from birddb.results import Identification
 from birddb.workflows import clipping, spectrograms
 
 
@@ -57,6 +59,33 @@ class Media(Base):
         if not padding_s >= 0:
             raise UsageError("The padding must be 0 seconds or more.")
         return clipping.save_clips(detections, Path(folder), padding_s)
+
+    def plot_identification(self, answer: Identification, folder: PathLike) -> Path:
+        """Draw a file with its matches, beside the references that they match. Return the PNG.
+
+        Raises:
+            InputError: The file cannot be read. A reference that cannot is only noted.
+        """
+        from birddb.workflows.plotting import plot_identification
+
+        return plot_identification(answer, Path(folder), self._recording_path)
+
+    def plot_detections(
+        self, file: PathLike, detections: Iterable[Detection], folder: PathLike
+    ) -> Path:
+        """Draw a whole file with its detections, in a lane for each species. Return the PNG.
+
+        Raises:
+            InputError: The file cannot be read.
+        """
+        from birddb.workflows.plotting import plot_detections
+
+        return plot_detections(Path(file), list(detections), Path(folder))
+
+    def lifeclef_classes(self) -> dict[str, str]:
+        """Map scientific names to the `ClassId` that ingested LifeCLEF records give them."""
+        with self._database.snapshot() as connection:
+            return lifeclef.class_ids(connection)
 
     def _stretch(
         self, source: PathLike | int | Detection, start_s: float, end_s: float | None
