@@ -1,18 +1,26 @@
 import datetime as dt
+import json
 import os
 import shutil
+import subprocess
 import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
-from conftest import sql
+from conftest import command, run, sql
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 import birddb
 from birddb import Context, InputError, UsageError
 from birddb.audio.decoding import AudioFile
+from birddb.cli import app
 from birddb.detections import Detection
+from birddb.sources.lists import read_thresholds
+from birddb.sources.sites import Sites
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
 from birddb.workflows.detecting import Detector, Hearing
 
@@ -71,17 +79,6 @@ def detect(library, sources, **options):
 
 def rows(library, table):
     return sql(library, f"SELECT count(*) FROM birddb.{table}")[0][0]
-
-
-def decide(library, action, detection, new=None):
-    species = "(SELECT id FROM birddb.species WHERE scientific_name = %s)"
-    sql(
-        library,
-        "INSERT INTO birddb.decisions (action, field_recording_id, start_s, end_s, species_id,"
-        f" new_species_id, made_by) VALUES (%s, %s, %s, %s, {species}, {species}, 'Ann')",
-        *(action, detection.field_recording_id, detection.start, detection.end),
-        *(detection.scientific_name, new),
-    )
 
 
 def test_one_file_and_its_samples_give_the_same_events_and_store_nothing(stocked, season):
@@ -188,7 +185,7 @@ def test_what_changes_the_events_gives_a_new_analysis_and_the_last_pass_counts(
     assert is_new(context=OSLO)
     assert is_new(use_context=False)
     assert not is_new(use_context=False, context=OSLO)
-    assert is_new(min_confidence=0.6)
+    assert is_new(min_confidence=0.123)
     assert is_new(thresholds={A: 0.95})
     assert not is_new(thresholds={VOICES[0].common_name: 0.95})
     assert not is_new()
@@ -247,11 +244,11 @@ def test_a_utc_time_with_no_place_is_noted(stocked, tmp_path, script):
 def test_reviews_outlast_reruns_and_dropped_runs(stocked, season, script):
     script.events = [(A, 1, 3, 0.9), (A, 4, 5, 0.6), (B, 5, 8, 0.7), (B, 9, 11, 0.8)]
     found = detect(stocked, season / "south")[0].detections
-    decide(stocked, "reject", found[0])
-    decide(stocked, "confirm", found[0])
-    decide(stocked, "reject", found[1])
-    decide(stocked, "relabel", found[2], C)
-    decide(stocked, "confirm", found[3])
+    stocked.review(found[0].id, "reject")
+    stocked.review(found[0].id, "confirm")
+    stocked.review(found[1].id, "reject")
+    stocked.review(found[2].id, "relabel", species=C)
+    stocked.review(found[3].id, "confirm")
 
     def record(**filters):
         return [
@@ -268,7 +265,7 @@ def test_reviews_outlast_reruns_and_dropped_runs(stocked, season, script):
     assert counted() == {A: 1, B: 1, C: 1}
 
     script.events = [(A, 1.5, 3.5, 0.9), (A, 3.9, 5.2, 0.6), (C, 5, 7, 0.9), (A, 9, 11, 0.9)]
-    detect(stocked, season / "south", min_confidence=0.55)
+    detect(stocked, season / "south", min_confidence=0.123)
     assert record() == [
         (A, 1.5, "confirmed", None),
         (C, 5, "confirmed", None),
@@ -279,10 +276,10 @@ def test_reviews_outlast_reruns_and_dropped_runs(stocked, season, script):
     assert counted() == {A: 2, B: 1, C: 1}
 
     script.events = [(B, 5, 8, 0.7), (C, 5, 7, 0.9)]
-    detect(stocked, season / "south", min_confidence=0.45)
+    detect(stocked, season / "south", min_confidence=0.124)
     assert counted() == {A: 1, B: 1, C: 1}
-    for run in stocked.runs():
-        stocked.drop_run(run.id)
+    for each in stocked.runs():
+        stocked.drop_run(each.id)
     assert record() == [
         (A, 1, "confirmed", None),
         (B, 5, "relabelled", C),
@@ -332,8 +329,8 @@ def test_merging_species_carries_detections_and_reviews_even_within_a_batch(
 ):
     results = stocked.detect_many(season)
     first, second = next(results).detections
-    decide(stocked, "relabel", first, C)
-    decide(stocked, "relabel", second, A)
+    stocked.review(first.id, "relabel", species=C)
+    stocked.review(second.id, "relabel", species=A)
     stocked.merge_species(A, into=C)
     assert {one.scientific_name for result in results for one in result.detections} == {B, C}
     stocked.drop_index("texture")
@@ -375,3 +372,157 @@ def test_progress_moves_within_one_file(stocked, tmp_path):
     shares = [done / total for done, total in steps]
     assert shares[:5] == pytest.approx([0, 0.25, 0.5, 0.75, 1], abs=0.01)
     assert shares[-1] == 1
+
+
+def written(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("file", "site"),
+    [
+        ("north_ridge/Data/a.wav", "North Ridge"),
+        ("S1_20240501_060000.wav", "S1"),
+        ("s1-b_20240501_060000.wav", "S1-B"),
+        ("S10_20240501_060000.wav", None),
+        ("S1/SMA042_20240501.wav", "Fen"),
+        ("cards/7 [old]/x/a.wav", "Bog"),
+        ("S1/moth-12/a.WAV", "Oak"),
+        ("11/a.wav", None),
+        ("1_1/a.wav", "1-1"),
+    ],
+)
+def test_a_file_belongs_to_the_site_that_names_its_folder_or_prefix(tmp_path, file, site):
+    table = "Site,Folder\nNorth Ridge,\nS1,\nS1-B,\n1-1,\ntmp,\nFen,SMA042_\n"
+    table += "Bog,.\\cards\\7 [old]\\\nOak,moth-*/*.wav\n"
+    sites = Sites(written(tmp_path / "sites.csv", table), [])
+    for folder in (tmp_path, (tmp_path / file).parent):
+        found = sites.of(tmp_path / file, folder)
+        assert (found and found.name) == site
+
+
+def test_a_table_of_sites_places_files_and_options_outrank_it(stocked, season, script):
+    soundscape(season / "north/south_20240503_060000.wav", [], 4)
+    soundscape(season / "stray.wav", [], 5)
+    table = written(
+        season / "sites.csv",
+        "Our recorders\nSite;Lat;Long;Elevation (ft);Time zone;Habitat\n"
+        "North;59,9 N;10,7 E;1000;UTC;fen\n\nSouth;-33,9;18,4;;5,5;heath\n",
+    )
+    stray, north, _, both, south = detect(stocked, season, sites=table)
+    assert "Habitat" in stray.notes[0]
+    assert (stray.site, "matches no site" in stray.notes[1]) == ("season", True)
+    assert "(North, South)" in str(both)
+    assert [(r.site, r.detections[0].starts_at.isoformat()) for r in (north, south)] == [
+        ("North", "2024-05-01T07:59:51+02:00"),
+        ("South", "2024-05-01T02:30:01+02:00"),
+    ]
+    given = Context(latitude=60, longitude=11, timezone="UTC+2")
+    (moved,) = detect(stocked, season / "south", sites=table, site="north", context=given)
+    assert list(
+        stocked.sql(
+            "SELECT site, latitude, elevation_m, local_time FROM field_recordings_view"
+            " WHERE field_recording_id = $1",
+            [moved.field_recording_id],
+        )
+    ) == [("North", 60, pytest.approx(304.8), dt.time(6))]
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "cause"),
+    [
+        ("sites", "lat,lon\n1,2\n", "no 'site' column"),
+        ("sites", "site,lat,lon\n", "lists no sites"),
+        ("sites", "site,lat,lon\n,1,2\n", "line 2: the site has no name"),
+        ("sites", "site,lat,lon\nA,1,2\na,3,4\n", "line 3: 'a' has an earlier row"),
+        ("sites", "site,lat,lon\nA,1,5,2,5\n", "line 2: has 5 cells"),
+        ("sites", "site,timezone\nA,Mars\n", "line 2: 'Mars' is not a time zone"),
+        ("thresholds", f"species,threshold\n{A},80\n", "line 2: threshold '80'"),
+        ("thresholds", f"species,threshold\n{A},0.8\nRising Whistler,0.7\n", "0.8 and 0.7"),
+        ("thresholds", f"{A},0.8\n", "no 'threshold' column"),
+        ("species", "Dodo\n", "knows none"),
+        ("species", "species\n", "lists no species"),
+        ("species", None, "No such file"),
+    ],
+)
+def test_a_bad_table_is_refused_before_any_work(stocked, tmp_path, option, text, cause):
+    table = tmp_path / "table.csv" if text is None else written(tmp_path / "table.csv", text)
+    with pytest.raises((InputError, UsageError), match=cause):
+        next(stocked.detect_many("absent.wav", **{option: table}))
+
+
+def test_species_lists_in_their_usual_forms_mean_the_same(stocked, season, script):
+    for text in (
+        f"{A}\n{B}\n",
+        f"# Ours\r\n{A}_Whistler\r\n\r\nOldname cadens_Falling Whistler\r\nDodo\r\n",
+        "synthetica_ascendens\nFALLING WHISTLER",
+        f"Checklist\nNo.;Common name;Scientific name\n1;Rising Whistler;\n2;;{B}\n",
+        f"{A}\tRising Whistler\n{B}\tFalling Whistler\n",
+    ):
+        (result,) = detect(stocked, season / "south", species=written(season / "list.txt", text))
+        assert any("omits: Dodo." in note for note in result.notes) == ("Dodo" in text)
+    (only,) = stocked.runs()
+    assert only.settings["species"] == [A, B]
+    assert list(stocked.sql("SELECT scientific_name FROM detections_by_day ORDER BY 1")) == [
+        (A,),
+        (B,),
+    ]
+
+
+@given(st.integers(0, 100), st.sampled_from(["{0}%", "{0} %", "{1}", "{1:.3f}"]), st.booleans())
+def test_a_threshold_reads_the_same_however_it_is_written(tmp_path_factory, percent, form, comma):
+    cell = form.format(percent, percent / 100).replace(".", ",."[comma])
+    table = written(
+        tmp_path_factory.getbasetemp() / "t.csv", f"Species;Threshold\n{A};{cell}\nB;\n"
+    )
+    assert read_thresholds(table, []) == [((A,), percent / 100)]
+
+
+def test_the_commands(stocked, season, script, tmp_path):
+    def cli(*arguments):
+        done = CliRunner().invoke(app, [*map(str, arguments), "--db", stocked.url()])
+        assert isinstance(done.exception, SystemExit | None), done.exception
+        return done
+
+    written(season / "bad.wav", "not audio")
+    outputs = "--clips", tmp_path / "clips", "--plot", tmp_path / "plots"
+    done = cli("detect", season, "--timezone", "UTC", "--format", "json", *outputs)
+    assert (done.exit_code, len(done.stdout.splitlines())) == (1, 6)
+    first = json.loads(done.stdout.splitlines()[0])
+    assert first.keys() >= {"file", "start", "end", "scientific_name", "confidence"}
+    assert "6 detections of 2 species in 3 files (48 s)." in done.stderr
+    assert "1 file failed" in done.stderr
+    assert len(list(tmp_path.glob("clips/*/*.wav"))) == 6
+    assert len(list(tmp_path.glob("plots/**/*.png"))) >= 3
+
+    done = cli("detect", season / "north", "--site", "Fen", "--species", A, "--no-skip")
+    assert (done.exit_code, "Stored in run 2" in done.stderr) == (0, True)
+    chosen = "--site", "fen", "--since", "2024-05-01 06:00", "--order", "confidence", "--limit", 1
+    done = cli("detections", *chosen, "--format", "json", "--clips", tmp_path / "best")
+    assert json.loads(done.stdout)["starts_at"] == "2024-05-02T06:00:01"
+    assert len(list(tmp_path.glob("best/*/*.wav"))) == 1
+    assert "1 species, no skip" in cli("runs").stdout
+    assert json.loads(cli("runs", "--drop", 2, "--format", "json").stdout)["latest_for"] == 3
+
+
+def test_a_killed_batch_goes_on_where_it_stopped(stocked, tmp_path):
+    for seed in range(24):
+        soundscape(tmp_path / f"{seed:02}.wav", [seed % 3], seed)
+    arguments = "detect", tmp_path, "--format", "json", "--db", stocked.url()
+    with subprocess.Popen(command(*arguments), stdout=subprocess.PIPE) as killed:
+        first = killed.stdout.readline().decode()
+        killed.kill()
+    stored = rows(stocked, "analyses")
+    assert 0 < stored < 24
+    done = run(*arguments)
+    assert (done.returncode, done.stdout.startswith(first)) == (0, True)
+    assert "done already" in done.stderr
+    assert rows(stocked, "analyses") == 24
+    printed = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [one["id"] for one in printed] == [one.id for one in stocked.detections()]
+    assert [(one["file"], one["start"]) for one in printed] == [
+        (one.file, one.start)
+        for result in stocked.detect_many(tmp_path, store=False)
+        for one in result.detections
+    ]

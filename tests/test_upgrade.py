@@ -54,6 +54,9 @@ def test_a_released_library_opens_whole_without_its_audio(released, song):
             assert first.distance_km < 100
 
     assert_answers()
+    (heard,) = library.detect_many(song("field.wav", 1, 6), min_confidence=0.01)
+    assert VOICES[1].scientific_name in {one.scientific_name for one in heard.detections}
+    assert library.count_detections() == len(heard.detections)
     library.prune(undo=True)
     assert library.ingest(song("new.wav", 6), species="Newcomer").added == 1
     assert_answers()

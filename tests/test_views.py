@@ -56,6 +56,37 @@ INSERT INTO sightings
 SELECT recording_id, species_id, x, y, z, elevation_m, hour FROM reference_recordings
 """
 
+# Run 1 listens for the blackbird and the robin, and run 2 for the owl alone. File 1 runs from 23:30
+# to 01:30 with a gap, file 3 was analysed by both runs, and file 4 has no time.
+SEASON = """
+SET search_path = birddb;
+INSERT INTO field_recordings (root_id, path, file_bytes, file_modified_ns, file_sha256,
+    audio_sha256, duration_s, sample_rate_hz, site, recorded_on, local_time)
+SELECT 1, n || '.flac', 1, 1, '', n::text::bytea, s, 48000, site, day::date, clock::time
+FROM (VALUES
+    (1, 7200, 'Fen', '2024-05-01', '23:30'), (2, 1800, 'Fen', '2024-05-03', '00:00'),
+    (3, 3600, 'Oak', '2024-05-01', '05:00'), (4, 900, 'Bog', NULL, NULL)
+) v (n, s, site, day, clock) ORDER BY n;
+INSERT INTO runs (method, revision, settings) VALUES ('texture', 1, '{}'), ('birdnet', 1, '{}');
+INSERT INTO run_species VALUES (1, 1), (1, 2), (2, 3);
+INSERT INTO analyses (run_id, field_recording_id, is_latest)
+VALUES (1, 1, true), (1, 2, true), (1, 3, false), (2, 3, true), (1, 4, true);
+INSERT INTO intervals
+VALUES (1, 0, 2700), (1, 4500, 7200), (2, 0, 1800), (3, 0, 3600), (4, 0, 3600), (5, 0, 900);
+INSERT INTO detections (analysis_id, species_id, start_s, end_s, confidence, evidence)
+SELECT *, '[]' FROM (VALUES
+    (1, 1, 1799, 1803, 0.95), (1, 1, 1803, 1806, 0.55), (1, 1, 5400, 5403, 0.55),
+    (1, 1, 6000, 6003, 0.58), (3, 1, 10, 13, 0.95), (3, 2, 20, 23, 0.95), (4, 3, 30, 33, 0.75),
+    (5, 2, 0, 3, 0.65)
+) v;
+INSERT INTO decisions (action, field_recording_id, start_s, end_s, species_id, new_species_id,
+    made_by)
+SELECT *, 'Ann' FROM (VALUES
+    ('confirm', 1, 1800, 1803.5, 1, NULL), ('reject', 1, 5400, 5403, 1, NULL),
+    ('relabel', 1, 6000, 6003, 1, 6), ('confirm', 3, 10, 13, 1, NULL)
+) v
+"""
+
 ALL = ["references", "recordists", "places", "seasons", "sound types"]
 ANSWERS = {
     "companions": [(ROBIN, 2, 67), (WREN, 1, 33)],
@@ -70,6 +101,7 @@ ANSWERS = {
         (ROBIN, 1, dt.time(6, 30)),
         (TODY, 1, dt.time(7)),
     ],
+    "detector_precision": [(BLACKBIRD, 0.5, 2, 0), (BLACKBIRD, 0.9, 1, 100)],
     "montane_species": [(TODY, 2, 920, 1080)],
     "narrow_ranges": [(TODY, 2, 0.5, 0), (DOVE, 2, Decimal("0.2"), 1), (BLACKBIRD, 3, 3, 9)],
     "night_callers": [(FROG, 1, 100), (OWL, 1, 100)],
@@ -82,6 +114,7 @@ ANSWERS = {
     ],
     "recording_targets": [(TODY, 0, ["call"])],
     "richness_by_elevation": [(0, 4, 3), (500, 3, 2), (1000, 1, 1)],
+    "site_occupancy": [(ROBIN, 2, 1, ["Fen"]), (OWL, 1, 1, None), (BLACKBIRD, 2, 1, ["Bog"])],
     "species_accumulation": [(2019, 1, 1), (2020, 4, 5)],
     "species_near": [(TODY, 2, 0), (FROG, 1, 106)],
     "spring_arrival": [
@@ -108,6 +141,7 @@ ANSWERS = {
 def ask(server):
     library = birddb.Library(server.url(server.database()))
     sql(library, FIELDWORK)
+    sql(library, SEASON)
     return lambda query, *parameters: list(library.sql(query, parameters))
 
 
@@ -213,6 +247,57 @@ def test_species_near_a_point_count_within_the_radius_and_across_the_antimeridia
     assert ask(near, -17, 180, 60) == [(DOVE, 2, pytest.approx(53.17, abs=0.01))]
     assert ask(near, None, None, 60) == []
     assert ask("SELECT sum(records) FROM species_near(90, 0, 20016)") == [(10,)]
+
+
+def test_absent_differs_from_not_listened_for_and_only_the_latest_run_counts(ask):
+    assert ask(
+        "SELECT site, scientific_name, detections, confirmed, effort_h, per_hour"
+        " FROM detections_by_site ORDER BY site, species_id"
+    ) == [
+        ("Bog", BLACKBIRD, 0, 0, 0.25, 0),
+        ("Bog", ROBIN, 1, 0, 0.25, 4),
+        ("Fen", BLACKBIRD, 2, 1, 2, 1),
+        ("Fen", ROBIN, 0, 0, 2, 0),
+        ("Fen", WREN, 1, 1, 0, None),
+        ("Oak", BLACKBIRD, 1, 1, 0, None),
+        ("Oak", OWL, 1, 0, 1, 1),
+    ]
+    assert ask("SELECT files, latest_for, effort_h, detections FROM runs_view ORDER BY run_id") == [
+        (4, 3, 3.25, 7),
+        (1, 1, 1, 1),
+    ]
+    assert ask("SELECT run_id, effort_s FROM field_recordings_view ORDER BY path") == [
+        (1, 5400),
+        (1, 1800),
+        (2, 3600),
+        (1, 900),
+    ]
+
+
+def test_effort_is_cut_at_hours_and_days_and_an_event_counts_where_it_starts(ask):
+    rates = "SELECT {0}, detections, effort_h FROM detections_by_{0} WHERE species_id = 1"
+    rates += " AND site <> 'Oak' ORDER BY 1"
+    assert ask(rates.format("hour")) == [(0, 1, 1), (1, 0, 0.5), (23, 1, 0.5), (None, 0, 0.25)]
+    assert ask(rates.format("day")) == [
+        (dt.date(2024, 5, 1), 1, 0.5),
+        (dt.date(2024, 5, 2), 1, 1),
+        (dt.date(2024, 5, 3), 0, 0.5),
+        (None, 0, 0.25),
+    ]
+
+
+def test_each_detection_shows_its_review_and_moment(ask):
+    assert ask(
+        "SELECT detection_id, scientific_name, review, counts, missed, starts_at::text"
+        " FROM detections_view WHERE detected_as = $1 ORDER BY 1",
+        BLACKBIRD,
+    ) == [
+        (1, BLACKBIRD, "confirmed", True, False, "2024-05-01 23:59:59"),
+        (2, BLACKBIRD, None, True, False, "2024-05-02 00:00:03"),
+        (3, BLACKBIRD, "rejected", False, False, "2024-05-02 01:00:00"),
+        (4, WREN, "relabelled", True, False, "2024-05-02 01:10:00"),
+        (5, BLACKBIRD, "confirmed", True, True, "2024-05-01 05:00:10"),
+    ]
 
 
 def test_an_ingested_library_is_seen_through_the_views(stocked):

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from birddb.errors import InputError, UsageError
 from birddb.names import tidy
-from birddb.sources.cells import Table, heading_key, padded, read_cells
+from birddb.sources.cells import Table, heading_key, padded, read_cells, read_text
 from birddb.sources.columns import SPELLINGS, Layout, choose_columns, lacking, match_columns
 from birddb.sources.values import is_unknown
+from birddb.sources.workbook import WORKBOOK_SUFFIXES
 
 _NAMES = {
     "scientific_name": f"{SPELLINGS['scientific_name']} name",
@@ -58,8 +59,10 @@ def read_species_list(path: Path, notes: list[str]) -> list[Listed]:
     if match_columns(table.header, _NAMES):
         found = _names(columns_in(table, _NAMES, None)[0])
     else:
-        lines = (re.split(r"[\t;,|]", ",".join(cells)) for cells in (table.header, *table.rows))
-        found = [tuple(filter(None, map(tidy, cells))) for cells in lines]
+        rows = [table.header, *table.rows]
+        if path.suffix.lower() not in WORKBOOK_SUFFIXES:  # With no header, no separator was found.
+            rows = [re.split(r'[\t;,|"]', line) for line in read_text(path).splitlines()]
+        found = [tuple(filter(None, map(tidy, cells))) for cells in rows]
     listed = [names for names in found if names and not names[0].startswith("#")]
     if not listed:
         raise InputError(f"{path}: lists no species.")

@@ -44,11 +44,6 @@ class Terms(NamedTuple):
 
 def terms_of(connection: Connection, search: Searchable, asked: Asked, notes: list[str]) -> Terms:
     """Put what was asked under the library's names, and note those that cannot be detected."""
-    if asked.all_species and not search.classes.classes:
-        raise UsageError(
-            f"The {search.name} index knows only the library's species. Leave out --all-species,"
-            " or add --method birdnet."
-        )
     listened_for = {one.scientific_name: one.common_name for one in search.species}
     thresholds: dict[str, float] = {}
     if asked.species is not None or asked.thresholds is not None:
