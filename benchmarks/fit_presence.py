@@ -74,7 +74,7 @@ def examples(connection, search, folds, number, clips, parts, spans):
         judge = Judge(connection, search, whole.without(absent))
         gaps = search.gaps(connection, context, absent)
         windows = [window for layers in parts for window in judge.windows(layers)]
-        for bout in bouts(windows, fewest_codes=search.method.fewest_in_a_bout):
+        for bout in bouts(windows, least_support=search.method.least_support):
             times_ms = bout.windows[0].first_ms, bout.windows[-1].last_ms
             first_s, last_s = search.method.seconds(*times_ms, 3_600)
             right = [

@@ -32,20 +32,18 @@ def _partings(levels: Floats) -> Ints:
     count, size = -(-len(levels) // CELL), CELL // _POOLED
     found = np.zeros(count, int)
     pooled = levels[: len(levels) // _POOLED * _POOLED].reshape(-1, _POOLED, levels.shape[1])
-    excess = np.maximum(pooled.sum(axis=1) / _POOLED - _NOISE, 0)
-    if excess.max(initial=0) <= _LEAST_PEAK:
-        return found
-    below, above = _peaks_to_either_side(excess)
+    excess = np.maximum(np.full(_POOLED, 1 / _POOLED, np.float32) @ pooled - _NOISE, 0)
     for cell in range(count):
-        near = slice(max(cell - 1, 0) * size, (cell + 2) * size)
-        both = np.minimum(below[near].max(axis=0), above[near].max(axis=0)) > _LEAST_PEAK
-        if both.any():
-            power = np.square(excess[near]).mean(axis=0) + 0.02
-            valley = power / np.minimum(*_peaks_to_either_side(power))
-            low, high = (side[near] - side[near].mean(axis=0) for side in (below, above))
-            spreads = np.linalg.norm(low, axis=0) * np.linalg.norm(high, axis=0)
-            valley[~both | ((low * high).sum(axis=0) > _MOST_CORRELATION * spreads)] = 1
-            found[cell] = valley.argmin() if valley.min() < _MOST_VALLEY else 0
+        near = excess[max(cell - 1, 0) * size : (cell + 2) * size]
+        both = np.minimum(*_peaks_to_either_side(near.max(axis=0, initial=0))) > _LEAST_PEAK
+        if both.sum() > 2:
+            power = np.square(near).mean(axis=0) + 0.02
+            valleys = np.where(both, power / np.minimum(*_peaks_to_either_side(power)), 1)
+            if valleys.min() < _MOST_VALLEY:
+                low, high = (side - side.mean(axis=0) for side in _peaks_to_either_side(near))
+                spreads = np.linalg.norm(low, axis=0) * np.linalg.norm(high, axis=0)
+                valleys[(low * high).sum(axis=0) > _MOST_CORRELATION * spreads] = 1
+                found[cell] = valleys.argmin() if valleys.min() < _MOST_VALLEY else 0
     return found
 
 

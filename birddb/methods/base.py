@@ -133,8 +133,8 @@ class HashedMethod(Method):
     """How many codes those seconds need to count in full."""
     least_glance: ClassVar[float] = 0.1
     """The `glance` under which a species is not looked at more closely."""
-    fewest_in_a_bout: ClassVar[int] = 1
-    """Fewer codes are too little to name a species by."""
+    least_support: ClassVar[float] = 0
+    """The same for a whole bout, as `scoring.bouts` sums it."""
     bits: int
     neighbours: int
     recall: float

@@ -59,18 +59,24 @@ def leaders(scores: Floats, *, least: float) -> list[int]:
     return [int(species) for species in best if scores[species] >= bar]
 
 
-def bouts(windows: Iterable[Window], *, fewest_codes: int) -> Iterator[Bout]:
-    """Give each bout once it has ended, holding under a minute of windows."""
+def bouts(windows: Iterable[Window], *, least_support: float) -> Iterator[Bout]:
+    """Give each bout once it has ended, holding under a minute of windows.
+
+    A bout is left out unless its scores, summed over its codes, reach `least_support`. They count
+    for less where another species leads all round it.
+    """
     recent: deque[Window] = deque()
     running: dict[tuple[int, int], list[Window]] = {}
 
     def ended(species: int, layer: int) -> Iterator[Bout]:
         own = running.pop((species, layer))
-        if sum(len(window.codes) for window in own) >= fewest_codes:
-            since_ms = own[0].first_ms - PAUSE_MS
-            near = [w for w in recent if w.layer == layer and w.last_ms >= since_ms]
-            sizes = [len(window.codes) for window in near]
-            yield Bout(species, own, np.average([w.scores for w in near], axis=0, weights=sizes))
+        near = [w for w in recent if w.layer == layer and w.last_ms >= own[0].first_ms - PAUSE_MS]
+        sizes = np.array([len(window.codes) for window in near])
+        around = sizes @ [window.scores for window in near] / sizes.sum()
+        if species >= len(around) or least_support * around.max() <= around[species] * sum(
+            len(window.codes) * window.scores[species] for window in own
+        ):
+            yield Bout(species, own, around)
 
     for window in windows:
         now_ms = window.first_ms

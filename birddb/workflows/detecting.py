@@ -144,7 +144,7 @@ class Detector:
                 counted(decoded), encoder.fitted, workers=workers, skip_quiet=self._skip_quiet
             )
             windows = itertools.chain.from_iterable(ordered_map(look, parts, workers))
-            found = bouts(windows, fewest_codes=method.fewest_in_a_bout)
+            found = bouts(windows, least_support=method.least_support)
             wanted = (bout for bout in found if self._thresholds[bout.species] <= 1)
             events = list(filter(None, ordered_map(judge, wanted, workers)))
         return events, liveness.intervals(audio.duration_s)
