@@ -89,8 +89,8 @@ class Identification:
 class Place:
     """Seconds of a recording that sound like a clip, with their label if they have one.
 
-    `similarity` is the mean share of bits that each code has in common with its nearest on the
-    other side.
+    `similarity` is the mean share of bits that each of the clip's codes has in common with its
+    nearest there.
     """
 
     recording_id: int

@@ -32,7 +32,7 @@ def crowded(
 def best_stretch(distances: Ints, times_ms: Ints, *, length_ms: int) -> tuple[float, int, int]:
     """Find the stretch that is nearest to a clip. Give its distance, and its first and last time.
 
-    The distance is the mean of two: from each query code to the nearest in the stretch, and back.
+    The distance is the mean from each of the clip's codes to the nearest in the stretch.
 
     Args:
         distances: (query codes, some of a recording's codes).
@@ -40,10 +40,8 @@ def best_stretch(distances: Ints, times_ms: Ints, *, length_ms: int) -> tuple[fl
         length_ms: The most that the stretch may span.
     """
     stops = np.searchsorted(times_ms, times_ms.astype(np.int64) + length_ms, side="right")
-    back = distances.min(axis=0)
     found = []
     for start in range(0, len(times_ms), -(-len(times_ms) // 64)):
-        inside = slice(start, stops[start])
-        mean = (distances[:, inside].min(axis=1).mean() + back[inside].mean()) / 2
+        mean = distances[:, start : stops[start]].min(axis=1).mean()
         found.append((float(mean), int(times_ms[start]), int(times_ms[stops[start] - 1])))
     return min(found)
