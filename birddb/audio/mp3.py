@@ -6,18 +6,22 @@ there. Its decoder also prints complaints about whatever is not a frame, so it i
 """
 
 import functools
+import itertools
 import mmap
 import re
+import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from birddb.audio import faults
-from birddb.audio.pieces import Piece, Spliced, after_id3, patched
+from birddb.audio.pieces import Part, Piece, Spliced, after_id3, patched
 
 _WIDEST_RATIO_OF_BIT_RATES = 64
 _HEADER_BYTES = 4
 _FRAMES_TO_BE_SURE = 3
 _MISCOUNTED_FRAMES = 4  # Encoders differ on what a Xing header counts.
+_FRAMES_BETWEEN_CUTS, _MUTED_FRAMES = 96, 48
 _LAYER_3_OR_TAG = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]|ID3[\2-\4]\0")
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
 _MPEG_1_KBPS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
@@ -59,39 +63,6 @@ class Overstated(Spliced):
         return len(buffer)
 
 
-class Mutable(Spliced):
-    """Parts whose frames can be made silent, leaving the bits that they hold for later frames.
-
-    After a seek the decoder meets frames whose bits began before it, and prints errors about them.
-    """
-
-    muted = False
-    _header = b""
-
-    def readinto(self, buffer: Any) -> int:
-        """Read. The decoder asks for a frame's header, and then for its body."""
-        count = super().readinto(buffer)
-        if self.muted and (frame := _frame(self._header)):
-            start = 0 if self._header[1] & 1 else 2  # After any checksum.
-            stop = start + frame.xing_at - _HEADER_BYTES
-            if stop <= count:
-                # The first nine bits stay: they make the decoder carry earlier bits forward.
-                ninth = bytes([bytes(buffer[start + 1 : start + 2])[0] & 0x80])
-                buffer[start + 1 : stop] = ninth.ljust(stop - start - 1, b"\0")
-        self._header = bytes(buffer[:count]) if count == _HEADER_BYTES else b""
-        return count
-
-
-class _OverstatedMutable(Mutable, Overstated):
-    pass
-
-
-def mutable(piece: Piece, size: int) -> Piece:
-    """Return the same stream, read through `Mutable`."""
-    reader = _OverstatedMutable if piece.reader is Overstated else Mutable
-    return Piece(piece.parts or [range(size)], reader)
-
-
 def pieces(data: mmap.mmap, found: set[str]) -> list[Piece]:
     """Return the streams of a file that is named, or begins, like an MP3."""
     streams = _streams(data, found)
@@ -106,6 +77,62 @@ def pieces(data: mmap.mmap, found: set[str]) -> list[Piece]:
         if missing > _MISCOUNTED_FRAMES and faults.DAMAGED not in found:
             found.add(faults.CUT_SHORT)
     return [_piece(data, stream) for stream in streams]
+
+
+class Cuts:
+    """Views of an unbroken stream that begin part of the way through it.
+
+    The decoder's own seek reads every frame before its target, and prints errors on arrival.
+    """
+
+    def __init__(self, data: mmap.mmap, stream: _Stream) -> None:
+        self._stream = stream
+        (self._run,) = stream.runs
+        frames = _frames(data, self._run)
+        self._xing = b""
+        if stream.stated_frames is not None:
+            at, frame = next(frames)
+            self._xing = data[at : at + frame.size]
+        self._starts = [at for at, _ in itertools.islice(frames, 0, None, _FRAMES_BETWEEN_CUTS)]
+        self._samples = _FRAMES_BETWEEN_CUTS * (1_152 if stream.form[0] >= 32_000 else 576)
+
+    @classmethod
+    def of(cls, data: mmap.mmap) -> "Cuts | None":
+        """Find the cuts of a file, unless it is broken or joined."""
+        streams = _streams(data, set())
+        return cls(data, streams[0]) if [len(one.runs) for one in streams] == [1] else None
+
+    def before(self, data: mmap.mmap, sample: int) -> tuple[Piece, int] | None:
+        """Return a view that has settled by a sample, and its first sample; None near the start."""
+        cut = min(sample // self._samples, len(self._starts) - 1) - 1
+        if cut < 1:
+            return None
+        rest = range(self._starts[cut], self._run.stop)
+        muted = bytearray()
+        for at, frame in itertools.islice(_frames(data, rest), _MUTED_FRAMES):
+            # Their sound began before the cut. Nine bits stay, which carry later frames' forward.
+            whole = bytearray(data[at : at + frame.size])
+            checksum = 0 if whole[1] & 1 else 2
+            side = slice(_HEADER_BYTES + checksum + 1, frame.xing_at + checksum)
+            whole[side] = bytes([whole[side.start] & 0x80]).ljust(side.stop - side.start, b"\0")
+            muted += whole
+        parts: list[Part] = [bytes(muted), rest[len(muted) :]]
+        if (stated := self._stream.stated_frames) is None:
+            return Piece(parts, Overstated), cut * self._samples
+        # With the Xing header in front, the decoder trims both ends as it does for the whole.
+        xing = bytearray(self._xing)
+        _, first = next(_frames(data, self._run))
+        struct.pack_into(">I", xing, first.xing_at + 8, stated - cut * _FRAMES_BETWEEN_CUTS)
+        if self._stream.size_at is not None:
+            struct.pack_into(">I", xing, first.xing_at + 12, (len(xing) + len(rest)) % 2**32)
+        return Piece([bytes(xing), *parts]), cut * self._samples
+
+
+def _frames(data: mmap.mmap, run: range) -> Iterator[tuple[int, _Frame]]:
+    at = run.start
+    while at < run.stop and (frame := _frame(data[at : at + _HEADER_BYTES])):
+        yield at, frame
+        at += frame.size
 
 
 def _piece(data: mmap.mmap, stream: _Stream) -> Piece:

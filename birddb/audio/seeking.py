@@ -14,7 +14,7 @@ from birddb.audio.pieces import Piece, mapped
 from birddb.audio.recovery import kind_of, opened, pieces_of, until_fault
 
 _RUN_UP_S = 2  # A lossy frame depends on those before it.
-_LOSSY = ("MPEG", "VORBIS", "OPUS")
+_LOSSY = ("VORBIS", "OPUS")
 _EXACT = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 
 
@@ -25,14 +25,15 @@ class Seekable(NamedTuple):
     piece: Piece
     rate_hz: int
     frames: int
-    run_up: int
+    run_up: int = 0
+    cuts: mp3.Cuts | None = None
 
     def blocks(self, first: int) -> Generator[Block, None, bool]:
         """Decode from a frame on. Return whether the end was reached, and not a fault."""
-        position = max(min(first, self.frames) - self.run_up, 0)
         try:
-            with opened(self.piece, self.path) as sound:
-                if position and not self._seek(sound, position):
+            piece, position = self._before(first)
+            with opened(piece, self.path) as sound:
+                if position and not self.cuts and sound.seek(position) != position:
                     return False
                 decoded = until_fault(sound)
                 try:
@@ -46,16 +47,12 @@ class Seekable(NamedTuple):
         except (soundfile.LibsndfileError, OSError):
             return first >= self.frames
 
-    def _seek(self, sound: soundfile.SoundFile, position: int) -> bool:
-        source = sound.name
-        if not isinstance(source, mp3.Mutable):
-            return bool(sound.seek(position) == position)
-        source.muted, earlier = True, max(position - self.run_up, 0)
-        if sound.seek(earlier) != earlier:
-            return False
-        sound.read(position - earlier, dtype="float32")
-        source.muted = False
-        return True
+    def _before(self, first: int) -> tuple[Piece, int]:
+        """Return what to decode, and the frame from which to decode it."""
+        if not self.cuts:
+            return self.piece, max(min(first, self.frames) - self.run_up, 0)
+        with mapped(self.path) as data:
+            return self.cuts.before(data, first) or (self.piece, 0)
 
 
 def seekable(path: Path) -> Seekable | None:
@@ -73,11 +70,12 @@ def _examined(path: Path, _version: object) -> Seekable | None:
                 return None
             stated, *others = pieces_of(data, kind, set())
             piece = flac.only_piece(data) if kind == "flac" else stated
-            if kind == "mp3":
-                piece = mp3.mutable(stated, len(data))
+            cuts = mp3.Cuts.of(data) if kind == "mp3" else None
         if others or piece is None:
             return None
         with opened(stated, path) as sound:
+            if cuts:
+                return Seekable(path, piece, sound.samplerate, sound.frames, cuts=cuts)
             if not sound.subtype.startswith(_EXACT + _LOSSY):
                 return None
             run_up = _RUN_UP_S * sound.samplerate if sound.subtype.startswith(_LOSSY) else 0

@@ -85,7 +85,8 @@ def _resized(rows: Floats, count: int) -> Floats:
 
 def _ink(levels: Floats) -> Floats:
     """Scale decibels from each frequency's own noise, which stays faint, up to the loudest."""
-    quiet = np.percentile(levels, 30, axis=0)
+    quiet, usual = np.percentile(levels, [30, 50], axis=0)
+    quiet += min(1.3 * np.median(usual - quiet), 4)  # Noise is grainier where less is pooled.
     # Taken across frequencies too, or a note that fills the picture would count as noise.
     floor = np.median(sliding_window_view(np.pad(quiet, 16, mode="edge"), 33), axis=1)
     loudest = np.percentile(levels[:, _RUMBLE_BINS:].max(axis=1), 99)
