@@ -1,4 +1,5 @@
-# A PostgreSQL server for birddb, reachable from this machine only. See docs/database.md.
+# A PostgreSQL server for birddb and, with `--profile serve`, the service. Both are reachable from
+# this machine only. See docs/database.md and docs/service.md.
 services:
   db:
     image: postgres:18
@@ -17,5 +18,27 @@ services:
       interval: 5s
       retries: 12
 
+  serve:
+    profiles: [serve]
+    build: .
+    restart: unless-stopped
+    depends_on:
+      db:
+        condition: service_healthy
+    environment:
+      BIRDDB_URL: postgresql://birddb@db/birddb
+      PGPASSWORD: ${BIRDDB_PASSWORD}
+      # The service refuses to start without it. Demanding it here would stop `db` alone too.
+      BIRDDB_TOKEN: ${BIRDDB_TOKEN:-}
+    ports:
+      - "127.0.0.1:${BIRDDB_SERVE_PORT:-8417}:8417"
+    volumes:
+      - home:/home/birddb
+      # At the same path as outside, so that the paths which the library has stored hold here too.
+      - ${BIRDDB_AUDIO:-/dev/null}:${BIRDDB_AUDIO:-/no-audio}:ro
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
 volumes:
   library:
+  home:

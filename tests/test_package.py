@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -41,21 +42,31 @@ def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path):
     assert not (tmp_path / "home").exists()
     assert list((tmp_path / "tmp").iterdir()) == []
 
+    def page(root):
+        folder = root / "birddb/service/page"
+        return {path.relative_to(folder) for path in folder.rglob("*")}
+
+    assert page(tmp_path / "site") == page(ROOT) > {Path("index.html")}
+
 
 def test_the_compose_file_needs_a_password_and_publishes_on_loopback_only():
     if not shutil.which("docker-compose"):
         pytest.skip("docker-compose is not installed")
 
-    def config(password):
+    def config(password, *options, token=""):
         return subprocess.run(
-            ["docker-compose", "--env-file", os.devnull, "config", "--format", "json"],
+            ["docker-compose", "--env-file", os.devnull, *options, "config", "--format", "json"],
             cwd=ROOT,
-            env=os.environ | {"BIRDDB_PASSWORD": password},
+            env=os.environ | {"BIRDDB_PASSWORD": password, "BIRDDB_TOKEN": token},
             capture_output=True,
             text=True,
         )
 
     assert "set BIRDDB_PASSWORD" in config("").stderr
-    service = json.loads(config("chosen").stdout)["services"]["db"]
-    assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"]
-    assert service["environment"]["POSTGRES_PASSWORD"] == "chosen"
+    assert list(json.loads(config("chosen").stdout)["services"]) == ["db"]
+    services = json.loads(config("chosen", "--profile=serve", token="secret").stdout)["services"]
+    for name in ("db", "serve"):
+        assert [port["host_ip"] for port in services[name]["ports"]] == ["127.0.0.1"]
+    assert services["db"]["environment"]["POSTGRES_PASSWORD"] == "chosen"
+    given = services["serve"]["environment"]
+    assert (given["PGPASSWORD"], given["BIRDDB_TOKEN"]) == ("chosen", "secret")

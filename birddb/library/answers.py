@@ -1,5 +1,7 @@
 """Identifying audio, and measuring how well that goes."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from birddb.audio.decoding import AudioArray, AudioFile
 from birddb.audio.folders import expand_folders
+from birddb.audio.limited import LimitedFile
 from birddb.context import Context
+from birddb.db.reuse import ReusingDatabase
 from birddb.errors import BirddbError, InputError, UsageError
 from birddb.library.base import Base, PathLike
 from birddb.parallel import one_blas_thread, ordered_map, reported
@@ -19,7 +23,9 @@ from birddb.results import (
 from birddb.sources import read_sources
 from birddb.workflows.evaluate import Evaluator
 from birddb.workflows.identify import Identifier
+from birddb.workflows.standing import StandingAudit, Suspects
 from birddb.workflows.warm import NOTHING_TO_SEARCH
+from birddb.workflows.warming import warm_up
 
 
 class Answers(Base):
@@ -35,6 +41,7 @@ class Answers(Base):
         method: str | None = None,
         use_context: bool = True,
         all_species: bool = False,
+        longest_s: float | None = None,
     ) -> Identification:
         """Rank the species that one file or array could be.
 
@@ -46,13 +53,15 @@ class Answers(Base):
             method: The index to search, if not the library's default.
             use_context: False ranks on sound alone.
             all_species: Also offer the species that only the method's model knows.
+            longest_s: Refuse a file as soon as it proves to be longer than this.
 
         Raises:
             InputError: The file cannot be read.
         """
         source: AudioFile | AudioArray
         if isinstance(audio, str | os.PathLike):
-            source = AudioFile(Path(audio))
+            path = Path(audio)
+            source = AudioFile(path) if longest_s is None else LimitedFile(path, longest_s)
         elif sample_rate_hz is None:
             raise UsageError("Give sample_rate_hz with an array of samples.")
         else:
@@ -126,3 +135,31 @@ class Answers(Base):
             if table is None:
                 return evaluator.of_library(self._progress)
             return evaluator.of_queries(found, self._progress)
+
+    def warm_up(self, method: str | None = None) -> None:
+        """Load the kernels and an index now, so that the next query does not wait for them."""
+        with self._database.snapshot() as connection, one_blas_thread():
+            if searchable := self._warm.searchable(connection, method):
+                warm_up(connection, searchable)
+
+    @contextlib.contextmanager
+    def staying_connected(self) -> Iterator[None]:
+        """Within this block, calls that only read share a few connections, which is quicker."""
+        usual = self._database
+        self._database = reusing = ReusingDatabase(usual)
+        try:
+            yield
+        finally:
+            self._database = usual
+            reusing.close()
+
+    def suspects(self, *, wait: bool = True) -> Suspects:
+        """Give what `audit` would, keeping its result until the library changes.
+
+        Without `wait`, this gives what is left of the last result while a new audit runs.
+        """
+        return self._standing_audit.read(self._database, wait=wait)
+
+    @functools.cached_property
+    def _standing_audit(self) -> StandingAudit:
+        return StandingAudit()

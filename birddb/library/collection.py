@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from birddb.context import Context
+from birddb.db import recordings
+from birddb.db.browsing import count_decisions
 from birddb.errors import UsageError
 from birddb.library.base import Base, PathLike
 from birddb.names import species_name, tidy
@@ -18,7 +20,8 @@ from birddb.results import (
 )
 from birddb.sources import read_sources
 from birddb.sources.record import Metadata, Reading
-from birddb.workflows import curation
+from birddb.workflows import browsing, curation
+from birddb.workflows.browsing import Page, Totals
 from birddb.workflows.curation import Selector
 from birddb.workflows.ingest import ingest
 from birddb.workflows.relocating import relocate
@@ -127,6 +130,18 @@ class Collection(Base):
                 without_audio=without_audio,
             )
 
+    def recordings_page(
+        self, species: str | None = None, *, limit: int = 50, offset: int = 0
+    ) -> Page[Recording]:
+        """List some of the recordings that have audio, by id, and count them all."""
+        with self._database.snapshot() as connection:
+            return browsing.page_of_recordings(connection, species, limit, offset)
+
+    def recording(self, recording_id: int) -> Recording:
+        """Read one recording, even a removed one, or raise InputError."""
+        with self._database.snapshot() as connection:
+            return browsing.recording(connection, recording_id)
+
     def relabel(self, *which: Selector, species: str) -> list[Recording]:
         """Give recordings, by id or path, a label that later ingests leave alone."""
         with self._database.connect() as connection:
@@ -148,6 +163,21 @@ class Collection(Base):
         """Count what the library holds."""
         with self._database.snapshot() as connection:
             return curation.status(connection, self._database.url)
+
+    def totals(self) -> Totals:
+        """Count recordings and species. Unlike `status`, this looks at no file or index."""
+        with self._database.snapshot() as connection:
+            return browsing.totals(connection)
+
+    def count_decisions(self) -> int:
+        """Count what `decisions` lists."""
+        with self._database.snapshot() as connection:
+            return count_decisions(connection)
+
+    def revision(self) -> int:
+        """Return a number that every change to the references advances. It reads one row."""
+        with self._database.snapshot() as connection:
+            return recordings.state(connection).revision
 
 
 def _read(

@@ -8,7 +8,8 @@ from birddb.db.database import Connection, writing
 from birddb.library.base import Base, PathLike
 from birddb.names import species_name
 from birddb.results import SpeciesEntry, TaxonomyReport
-from birddb.workflows import taxonomy
+from birddb.workflows import browsing, taxonomy
+from birddb.workflows.browsing import Coverage, SpeciesDetails
 from birddb.workflows.naming import Names
 from birddb.workflows.upkeep import keep_up
 
@@ -21,6 +22,21 @@ class Naming(Base):
         with self._database.snapshot() as connection:
             ids = None if name is None else [Names(connection).species(name).id]
             return taxonomy.listing(connection, ids, everything=everything)
+
+    def find_species(self, text: str, *, everything: bool = False) -> list[SpeciesEntry]:
+        """List those of `species` whose names hold every word of the text, the closest first."""
+        with self._database.snapshot() as connection:
+            return browsing.matching_species(connection, text, everything=everything)
+
+    def species_details(self, name: str) -> SpeciesDetails:
+        """Say where and when a species was recorded, and what its references lack."""
+        with self._database.snapshot() as connection:
+            return browsing.species_details(connection, name)
+
+    def coverage_gaps(self) -> list[Coverage]:
+        """List the species whose references lack something, the neediest first."""
+        with self._database.snapshot() as connection:
+            return browsing.gaps(connection)
 
     def import_taxonomy(self, table: PathLike) -> TaxonomyReport:
         """Take in an eBird taxonomy, and bring the library's labels under its names."""

@@ -1,0 +1,1 @@
+"""The endpoints. Each is a few lines over a call of `Library`."""

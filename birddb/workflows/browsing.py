@@ -1,0 +1,161 @@
+"""Looking through the library a page at a time. The field names are those of the JSON."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from birddb.db import browsing, recordings
+from birddb.db.database import Connection
+from birddb.db.roots import Roots
+from birddb.errors import InputError, UsageError
+from birddb.names import name_key
+from birddb.results import Recording, SpeciesEntry
+from birddb.workflows import taxonomy
+from birddb.workflows.curation import _public
+from birddb.workflows.naming import Names
+
+Item = TypeVar("Item")
+
+_BAND_M, _MOST_PLACES = 100, 2_000
+_HIGHEST = 2**31 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page(Generic[Item]):
+    """Part of a list, and the length of the whole."""
+
+    items: tuple[Item, ...]
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """What a species' references lack, as in the view `coverage_gaps`."""
+
+    scientific_name: str
+    common_name: str | None
+    known_from: Literal["audio", "metadata", "background"]
+    with_audio: int
+    recordists: int
+    places: int
+    missing_seasons: list[str]
+    missing_sound_types: list[str]
+    lacks: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """A position to a hundredth of a degree, and how many records are there."""
+
+    latitude: float
+    longitude: float
+    records: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Band:
+    """A band of elevation, and how many records are in it."""
+
+    from_m: int
+    to_m: int
+    records: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpeciesDetails:
+    """Where and when a species was recorded.
+
+    Attributes:
+        coverage: None for a species that labels nothing.
+        places: The 2,000 that have most records.
+        hours: Its records in each hour of the local day, from midnight.
+        months: Its records in each month, from January.
+    """
+
+    species: SpeciesEntry
+    coverage: Coverage | None
+    places: tuple[Place, ...]
+    elevations: tuple[Band, ...]
+    hours: tuple[int, ...]
+    months: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totals:
+    """How much a library holds. Every change to its references advances `revision`."""
+
+    recordings: int
+    species: int
+    hours: float
+    removed: int
+    without_audio: int
+    default_method: str
+    revision: int
+
+
+def totals(connection: Connection) -> Totals:
+    """Count what the library holds, without looking at any file."""
+    state, held = recordings.state(connection), recordings.totals(connection)
+    return Totals(**held._asdict(), default_method=state.default_method, revision=state.revision)
+
+
+def recording(connection: Connection, recording_id: int) -> Recording:
+    """Read one recording, removed or not, or raise InputError."""
+    for stored in recordings.by_ids(connection, [recording_id] * (0 < recording_id <= _HIGHEST)):
+        return _public(stored, Roots(connection))
+    raise InputError(f"There is no recording {recording_id}. `birddb list` shows ids.")
+
+
+def page_of_recordings(
+    connection: Connection, species: str | None, limit: int, offset: int
+) -> Page[Recording]:
+    """List recordings that have audio, by id."""
+    if not (0 <= limit <= _HIGHEST and 0 <= offset <= _HIGHEST):
+        raise UsageError(f"The limit and the offset must be between 0 and {_HIGHEST}.")
+    species_id = None if species is None else Names(connection).species(species).id
+    ids, total = browsing.page_of_recordings(connection, species_id, limit, offset)
+    roots = Roots(connection)
+    found = (_public(stored, roots) for stored in recordings.by_ids(connection, ids))
+    return Page(items=tuple(found), total=total)
+
+
+def matching_species(connection: Connection, text: str, *, everything: bool) -> list[SpeciesEntry]:
+    """List the species whose names hold every word of the text, the closest first."""
+    wanted = _folded(text)
+    ranked = []
+    for entry in taxonomy.listing(connection, None, everything=everything):
+        given = entry.scientific_name, entry.common_name, entry.code, *entry.other_names
+        names = [_folded(name) for name in given if name]
+        spelt = " ".join(["", *names, _folded(entry.family or "")])
+        if all(word in spelt for word in wanted.split()):
+            rank = wanted not in names, not entry.recordings, f" {wanted}" not in spelt
+            ranked.append((rank if wanted else (), entry))
+    return [entry for _, entry in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def gaps(connection: Connection) -> list[Coverage]:
+    """List the species whose references lack something, the neediest first."""
+    return [Coverage(**row) for row in browsing.coverage(connection) if row["lacks"]]
+
+
+def species_details(connection: Connection, name: str) -> SpeciesDetails:
+    """Describe the species that any of its names means, or raise InputError."""
+    species_id = Names(connection).species(name).id
+    (entry,) = taxonomy.listing(connection, [species_id])
+    spread = browsing.spread(connection, species_id, band_m=_BAND_M, most_places=_MOST_PLACES)
+    return SpeciesDetails(
+        species=entry,
+        coverage=next((Coverage(**row) for row in browsing.coverage(connection, species_id)), None),
+        places=tuple(Place(latitude=y, longitude=x, records=n) for y, x, n in spread.places),
+        elevations=tuple(
+            Band(from_m=low, to_m=low + _BAND_M, records=n) for low, n in spread.elevations.items()
+        ),
+        hours=tuple(spread.hours.get(hour, 0) for hour in range(24)),
+        months=tuple(spread.months.get(month, 0) for month in range(1, 13)),
+    )
+
+
+def _folded(name: str) -> str:
+    """Let `ruppells` find Rüppell's, and `black capped` find Black-capped."""
+    letters = unicodedata.normalize("NFKD", name_key(name.replace("-", " ")))
+    return "".join(c for c in letters if not unicodedata.combining(c) and c not in "'\u2019")
