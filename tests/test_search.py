@@ -7,7 +7,7 @@ from birddb.index import entries, hashing
 from birddb.index.cache import BucketCache
 from birddb.index.exact import ExactNeighbours
 from birddb.index.hamming import FAR, CodeTable
-from birddb.index.prefixes import LearnedPrefix, fit_centroids, prefix_bits
+from birddb.index.prefixes import LearnedPrefix, fit_prefix, prefix_bits
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -21,14 +21,15 @@ def clustered(rng, count, centres):
     return centres[rng.integers(len(centres), size=count)] ^ flips
 
 
-@given(seeds, st.integers(0, 400), st.sampled_from([1, 8, 16, 32, 64]), st.integers(1, 150))
+@given(seeds, st.integers(0, 900), st.sampled_from([1, 8, 16, 32, 64]), st.integers(1, 150))
 def test_the_kernel_equals_a_stable_sort_of_all_distances(seed, count, width, k):
     rng = np.random.default_rng(seed)
     codes, queries = (rng.integers(0, 256, (n, width), np.uint8) for n in (count, 7))
     table = CodeTable.of(codes)
-    exclude = rng.random(table.slots_used) < 0.3
+    table.owners[:count] = range(count)
+    exclude = rng.random(count) < 0.3
 
-    found = table.search(queries, k=k, exclude=exclude)
+    found = table.search(queries, k=k, barred=exclude)
 
     for row, slots, nearest in zip(distances(queries, codes), *found, strict=True):
         capped = np.minimum(row, FAR - 1)
@@ -70,7 +71,7 @@ def test_probing_retrieves_the_chosen_share_for_unseen_queries(recall):
     centres = rng.integers(0, 256, (12, 16), np.uint8)
     codes, unseen = clustered(rng, 30_000, centres), clustered(rng, 300, centres)
     recordings = np.arange(len(codes)) // 100
-    prefix = LearnedPrefix(fit_centroids(codes, count=256, rng=rng))
+    prefix = fit_prefix(codes, count=256, rng=rng)
     assigned = prefix.assign(codes)
     exact = ExactNeighbours(codes[::100], recordings[::100], k=50)
     for chunk in np.array_split(np.arange(len(codes)), 3):

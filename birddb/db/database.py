@@ -147,6 +147,7 @@ def writing(connection: Connection) -> Iterator[None]:
     with preparing(connection):
         connection.execute(query("advance_revision"))
         yield
+        connection.execute(query("summarise"))
 
 
 def copy_rows(

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from psycopg.rows import class_row
+from psycopg.sql import SQL, Identifier
 from psycopg.types.json import Jsonb
 
 from birddb.arrays import Fitted, Ints
-from birddb.db.database import Connection, copy_rows
+from birddb.db.database import Connection, copy_rows, writing
 from birddb.db.shipped import query
 
 FORMAT_VERSION = 1
 """The layout of the blobs in `codes` and `buckets`."""
 _BLOB_ROW = ("int4", "int4", "int4", "int4", "bytea")
+_BLOAT, _SMALL_TABLE_BYTES = 1.4, 32_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +59,7 @@ def all_indexes(connection: Connection) -> dict[str, StoredIndex]:
 
 def totals(connection: Connection, index: StoredIndex) -> IndexTotals:
     """Count an index's recordings and codes."""
-    return IndexTotals(*connection.execute(query("index_totals"), vars(index)).fetchall()[0])
+    return IndexTotals(*connection.execute(query("index_totals"), (index.id,)).fetchall()[0])
 
 
 def arrays(connection: Connection, index_id: int) -> tuple[Fitted, Fitted]:
@@ -143,10 +145,10 @@ def add_codes(
 
 
 def code_counts(
-    connection: Connection, index_id: int, *, outside_generation: int | None = None
+    connection: Connection, index_id: int, *, unbucketed: bool = False
 ) -> dict[int, int]:
-    """Count each recording's codes, leaving out recordings with none."""
-    rows = connection.execute(query("code_counts"), (index_id, outside_generation))
+    """Count the codes of each recording that has any, or of those that the buckets lack."""
+    rows = connection.execute(query("code_counts"), {"id": index_id, "unbucketed": unbucketed})
     return dict(rows.fetchall())
 
 
@@ -174,6 +176,13 @@ def add_segment(
     """Append packed entries to buckets, given by prefix."""
     rows = ((index_id, generation, prefix, segment, entries) for prefix, entries in buckets)
     copy_rows(connection, "copy_buckets", _BLOB_ROW, rows)
+
+
+def merge_slivers(connection: Connection, index_id: int, generation: int) -> None:
+    """Join the small segments that appending leaves, within `writing`."""
+    segment = next_segment(connection, index_id)
+    values = {"id": index_id, "generation": generation, "segment": segment}
+    connection.execute(query("merge_slivers"), values)
 
 
 def mark_bucketed(
@@ -223,12 +232,29 @@ def census(connection: Connection, index_id: int) -> Ints:
     whether it holds for the whole recording.
     """
     (row,) = connection.execute(query("census"), (index_id,), binary=True).fetchall()
-    return np.frombuffer(row.packed, ">i4").reshape(-1, 6).astype(np.int64)
+    labels = np.frombuffer(row.packed, ">i4").reshape(-1, 6).astype(np.int64)
+    return labels[~np.isin(labels[:, 1], row.no_species)] if row.no_species else labels
+
+
+def lacks_summaries(connection: Connection) -> bool:
+    """Tell whether calls must count for themselves until the next write."""
+    return bool(connection.execute(query("lacks_summaries")).fetchall()[0].lacks)
 
 
 def tidy_up(connection: Connection) -> None:
-    """Vacuum and analyse after a rebuild, outside any transaction."""
+    """Vacuum and analyse after a rebuild, within `rebuilding` and outside any transaction.
+
+    The new rows lie after the old, so a large table would keep twice its size. VACUUM FULL would
+    mend that too, but holds up queries.
+    """
     connection.execute(query("tidy_up"))
+    (sizes,) = connection.execute(query("blob_sizes")).fetchall()
+    for table, taken, needed in (("buckets", *sizes[:2]), ("codes", *sizes[2:])):
+        if taken > max(_BLOAT * needed, _SMALL_TABLE_BYTES):
+            name = Identifier(table)
+            with writing(connection):
+                connection.execute(SQL(query("rewrite_blobs").decode()).format(table=name))
+            connection.execute(SQL(query("shrink_table").decode()).format(table=name))
 
 
 def analyse(connection: Connection, new_rows: int) -> None:

@@ -192,6 +192,21 @@ sa.Table(
     sa.Column("count", sa.Integer, nullable=False),
 )
 
+# What an index holds of each 1,024 recordings. A trigger deletes a row that stops being true, every
+# write ends by adding those that are missing, and the view `index_pages` does without them.
+sa.Table(
+    "summaries",
+    metadata,
+    _part_of("indexes", "index_id"),
+    sa.Column("page", sa.Integer, primary_key=True),
+    sa.Column("generation", sa.Integer, nullable=False),
+    *(
+        sa.Column(name, sa.BigInteger, nullable=False)
+        for name in ("recordings", "codes", "pruned_codes", "behind", "dead_codes", "unbucketed")
+    ),
+    sa.Column("census", sa.LargeBinary, nullable=False),
+)
+
 sa.Table(
     "buckets",
     metadata,

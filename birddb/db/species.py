@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from birddb.db.database import Connection
 from birddb.db.shipped import query
-from birddb.names import name_key
+from birddb.names import is_unlabelled, name_key
 
 NameSource: TypeAlias = Literal["taxonomy", "former", "table", "manual"]
 
@@ -70,6 +70,8 @@ def rename(
     connection.execute(query("rename_species"), values | {"id": one.id})
     add_names(connection, {one.scientific_name: one.id}, "manual" if by_hand else "former")
     forget_names(connection, [name])
+    if is_unlabelled(name) != is_unlabelled(one.scientific_name):
+        note_changes(connection, _recordings_of(connection, one))
 
 
 def describe(connection: Connection, rows: Sequence[Sequence[Any]]) -> None:
@@ -96,7 +98,7 @@ def forget_names(connection: Connection, names: Iterable[str]) -> None:
 def merge(connection: Connection, source: Species, target_id: int, kind: NameSource) -> None:
     """Give a species' labels, names, detections and reviews to another, and delete it."""
     pair = {"source": source.id, "target": target_id}
-    changed = [row[0] for row in connection.execute(query("ids_of_species"), (source.id,))]
+    changed = _recordings_of(connection, source)
     joined = [row.id for row in connection.execute(query("join_labels"), pair)]
     connection.execute(query("drop_labels"), (joined,))
     connection.execute(query("move_labels"), pair)
@@ -114,6 +116,10 @@ def note_changes(connection: Connection, recording_ids: Sequence[int]) -> None:
     connection.execute(query("clear_sightings"), (recording_ids,))
     connection.execute(query("add_sightings"), (recording_ids,))
     connection.execute(query("count_edits"), (len(recording_ids),))
+
+
+def _recordings_of(connection: Connection, one: Species) -> list[int]:
+    return [row[0] for row in connection.execute(query("ids_of_species"), (one.id,))]
 
 
 def _columns(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:

@@ -1,5 +1,6 @@
 """Searching buckets that are fetched on demand and kept within a bound on memory."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
@@ -10,8 +11,8 @@ from birddb.arrays import Bools, Bytes, Ints
 from birddb.index.entries import Entries
 from birddb.index.hamming import CodeTable
 
-MOST_CODES = 12_000_000
-"""The bound: 300 MB of 128-bit codes. One search that needs more at once gets more."""
+_SHARE_OF_MEMORY = 1 / 8
+"""The bound. One search that needs more at once gets more."""
 
 Fetch: TypeAlias = Callable[[Sequence[int]], Iterable[tuple[int, Entries]]]
 
@@ -31,13 +32,11 @@ class _Shelf:
         self.table = CodeTable(buckets=buckets, code_bytes=code_bytes, capacity=capacity)
         self.room = capacity
         self.loaded = np.zeros(buckets, bool)
-        self.recordings = np.zeros(self.table.barred.size, np.int32)
-        self.times_ms = np.zeros(self.table.barred.size, np.uint32)
-        self.recordings[-1] = -1  # Never a slot in use, so slot -1 reads as "not found".
+        self.times_ms = np.zeros(len(self.table.owners), np.uint32)
 
     def add(self, prefix: int, entries: Entries) -> None:
         slots = self.table.add(prefix, entries["code"])
-        self.recordings[slots] = entries["recording"]
+        self.table.owners[slots] = entries["recording"]
         self.times_ms[slots] = entries["time_ms"]
         self.room -= len(entries)
 
@@ -46,8 +45,11 @@ class BucketCache:
     """The buckets of one unchanging index. Threads may search it at once."""
 
     def __init__(
-        self, *, buckets: int, code_bytes: int, codes: int, most_codes: int = MOST_CODES
+        self, *, buckets: int, code_bytes: int, codes: int, most_codes: int | None = None
     ) -> None:
+        if most_codes is None:
+            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+            most_codes = int(_SHARE_OF_MEMORY * memory) // (code_bytes + 10)
         self._capacity = min(codes, most_codes)
         self._code_bytes = code_bytes
         self._shelf = _Shelf(buckets, code_bytes, self._capacity)
@@ -67,10 +69,8 @@ class BucketCache:
         """
         with self._lock:
             shelf = self._load(probes, fetch)
-            used = shelf.table.slots_used
-        exclude = None if barred is None else barred[shelf.recordings[:used]]
-        slots, distances = shelf.table.search(queries, k=k, probes=probes, exclude=exclude)
-        return Found(shelf.recordings.take(slots), shelf.times_ms.take(slots), distances)
+        slots, distances = shelf.table.search(queries, k=k, probes=probes, barred=barred)
+        return Found(shelf.table.owners.take(slots), shelf.times_ms.take(slots), distances)
 
     def _load(self, probes: Ints, fetch: Fetch) -> _Shelf:
         shelf = self._shelf

@@ -4,30 +4,34 @@ import numpy as np
 
 from birddb.arrays import Bytes, Ints
 from birddb.index.hamming import FAR, CodeTable
+from birddb.parallel import ordered_map
 
 
 class ExactNeighbours:
-    """Some codes' k nearest in other recordings, gathered from the library chunk by chunk."""
+    """Some codes' k nearest in other groups of recordings, gathered from the library chunk by chunk."""
 
-    def __init__(self, queries: Bytes, recordings: Ints, *, k: int) -> None:
+    def __init__(self, queries: Bytes, groups: Ints, *, k: int) -> None:
         self.queries = queries
-        self._recordings = recordings
+        self._groups = groups
         self._codes = np.zeros((len(queries), k, queries.shape[1]), np.uint8)
         self._distances = np.full((len(queries), k), FAR, np.uint8)
 
-    def add(self, codes: Bytes, recordings: Ints) -> None:
-        """Search a chunk of the library, given each of its codes' recording."""
+    def add(self, codes: Bytes, groups: Ints) -> None:
+        """Search a chunk of the library, given each of its codes' group."""
         table = CodeTable.of(codes)
-        owners = np.pad(recordings, (0, table.slots_used - len(codes)))
+        table.owners[: len(codes)] = groups
         k = self._distances.shape[1]
-        for recording in np.unique(self._recordings):
-            rows = self._recordings == recording
-            found = table.search(self.queries[rows], k=k, exclude=owners == recording)
+
+        def search(group: int) -> None:
+            rows = self._groups == group
+            found = table.search(self.queries[rows], k=k, barred=np.arange(group + 1) == group)
             both = np.hstack([self._codes[rows], codes[found.slots]])
             distances = np.hstack([self._distances[rows], found.distances])
             nearest = np.argsort(distances, axis=1, kind="stable")[:, :k]
             self._codes[rows] = np.take_along_axis(both, nearest[:, :, None], axis=1)
             self._distances[rows] = np.take_along_axis(distances, nearest, axis=1)
+
+        list(ordered_map(search, np.unique(self._groups)))
 
     def pairs(self) -> tuple[Bytes, Ints]:
         """Return every neighbour's code, and the row of its query."""

@@ -1,18 +1,36 @@
-"""The k nearest codes by Hamming distance, among the buckets chosen for each query."""
+"""The k nearest codes by Hamming distance, among the buckets chosen for each query.
 
+With `shared` the ones that a query and a code have in common,
+
+    distance = the query's ones + all bits - (the code's zeros + 2 * shared)
+
+Codes are kept a bit to a row, with the count of their zeros, so a search adds up only the rows in
+which the query has a one.
+"""
+
+import math
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from birddb.arrays import Bools, Bytes, Ints
-from birddb.index.simd import LANES, block_distances, count_bits, lanes_within, lowest_bit
+from birddb.index.simd import (
+    AT_ONCE,
+    DIGITS,
+    LANES,
+    WORDS,
+    add_rows,
+    count_bits,
+    gather_bit,
+    lowest_bit,
+)
 
 FAR = 255
-"""The distance of a code that may not be returned, and of a neighbour that was not found.
-
-Any other distance is less, because long codes' distances stop just short of it.
-"""
+"""The distance of a neighbour that was not found. Long codes' distances stop just short of it."""
+_BLANK = DIGITS  # The row of zeros in each block. The codes' bits follow it.
+_QUERIES_AT_ONCE = 256
+_NOBODY = np.zeros(0, bool)
 
 
 class Neighbours(NamedTuple):
@@ -23,19 +41,25 @@ class Neighbours(NamedTuple):
 
 
 class CodeTable:
-    """Buckets of codes in the layout that the search scans.
+    """Buckets of codes in the layout that the search scans. Each takes whole blocks of slots.
 
-    Each bucket takes whole blocks of LANES slots. A block holds the first byte of all its codes,
-    then the second, and so on, so that one vector instruction works on LANES codes.
+    Attributes:
+        owners: For each slot, a number by which its code can be barred. The last is -1.
     """
 
     def __init__(self, *, buckets: int, code_bytes: int, capacity: int) -> None:
         """Reserve room for `capacity` codes. Memory is only touched as buckets are added."""
         blocks = capacity // LANES + min(buckets, capacity) + 1
-        self.planes = np.empty((blocks, code_bytes, LANES), np.uint8)
-        self.barred = np.empty((blocks, LANES), np.uint8)
-        self.spans = np.zeros((buckets, 2), np.int32)
-        self.slots_used = 0
+        self._code_bytes = code_bytes
+        shape = blocks, _BLANK + 1 + 8 * code_bytes, WORDS
+        words = np.empty(math.prod(shape) + 8, np.int64)
+        self._rows = words[-words.ctypes.data % 64 // 8 :][: len(words) - 8].reshape(
+            shape
+        )  # Aligned.
+        self._spans = np.zeros((buckets, 2), np.int64)
+        self._slots_used = 0
+        self.owners = np.zeros(blocks * LANES, np.int32)
+        self.owners[-1] = -1  # Never a slot in use, so slot -1 reads as "not found".
 
     @classmethod
     def of(cls, codes: Bytes) -> "CodeTable":
@@ -46,43 +70,48 @@ class CodeTable:
 
     def add(self, prefix: int, codes: Bytes) -> slice:
         """Add a whole bucket, and return the slots that its codes take."""
-        first, count = self.slots_used // LANES, -(-len(codes) // LANES)
-        padded = np.zeros((count, LANES, codes.shape[1]), np.uint8)
-        padded.reshape(-1, codes.shape[1])[: len(codes)] = codes
-        self.planes[first : first + count] = padded.transpose(0, 2, 1)
-        slots = slice(self.slots_used, self.slots_used + len(codes))
-        self.barred[first : first + count] = FAR
-        self.barred.reshape(-1)[slots] = 0
-        self.spans[prefix] = first, first + count
-        self.slots_used += count * LANES
+        slots = slice(self._slots_used, self._slots_used + len(codes))
+        self._slots_used += -(-len(codes) // LANES) * LANES
+        # A read-only or strided array would be another type to Numba, and compile it again.
+        _transpose(np.array(codes, order="C"), self._rows[slots.start // LANES :])
+        self._spans[prefix] = slots.start, slots.stop
         return slots
 
     def search(
-        self, queries: Bytes, *, k: int, probes: Ints | None = None, exclude: Bools | None = None
+        self, queries: Bytes, *, k: int, probes: Ints | None = None, barred: Bools | None = None
     ) -> Neighbours:
-        """Find each query's k nearest codes. Equally near codes come in the order scanned.
+        """Find each query's k nearest codes. Ties go to its first bucket, and then by number.
 
         Args:
             queries: Codes, (queries, code bytes).
             k: How many neighbours to return.
             probes: The buckets to scan, (queries, any), padded with -1. By default, the first.
-            exclude: For each slot in use, whether its code must not be returned.
+            barred: By owner, whether its codes must not be returned. Owners past its end may be.
         """
-        if queries.shape[1:] != self.planes.shape[1:2]:
-            raise ValueError(f"expected codes of {self.planes.shape[1]} bytes")
+        if queries.shape[1:] != (self._code_bytes,):
+            raise ValueError(f"expected codes of {self._code_bytes} bytes")
         if probes is None:
             probes = np.zeros((len(queries), 1), np.int32)
-        barred = self.barred
-        if exclude is not None:
-            excluded = exclude.reshape(-1, LANES).view(np.uint8) * np.uint8(FAR)
-            barred = barred[: len(excluded)] | excluded
         slots = np.full((len(queries), k), -1, np.int32)
         distances = np.full((len(queries), k), FAR, np.uint8)
-        # A read-only array would be another type to Numba, and compile the kernel again.
         queries = np.array(queries, np.uint8, order="C")
-        probes = np.array(probes, np.int32, order="C")
-        _search(self.planes, barred, self.spans, queries, probes, slots, distances)
+        barred = _NOBODY if barred is None else barred
+        for start in range(0, len(queries), _QUERIES_AT_ONCE):
+            some = slice(start, start + _QUERIES_AT_ONCE)
+            table = self._rows, self._spans, self.owners, barred
+            _search(*table, queries[some], _visits(probes[some]), slots[some], distances[some])
         return Neighbours(slots, distances)
+
+
+def _visits(probes: Ints) -> Ints:
+    """List each bucket times _QUERIES_AT_ONCE plus a query that visits it, in the order to scan.
+
+    Each query's likeliest bucket comes first, to set a tight limit. Then a bucket is read once for
+    all its queries, because memory is slower than the arithmetic.
+    """
+    keys = probes.astype(np.int64) * _QUERIES_AT_ONCE + np.arange(len(probes))[:, None]
+    ordered = np.concatenate([np.sort(keys[:, 0]), np.sort(keys[:, 1:], axis=None)])
+    return ordered[ordered >= 0]
 
 
 def all_distances(some: Bytes, others: Bytes) -> Ints:
@@ -93,78 +122,128 @@ def all_distances(some: Bytes, others: Bytes) -> Ints:
 
 
 @numba.njit(cache=True, nogil=True)
+def _transpose(codes: Bytes, rows: Ints) -> None:
+    count, width = codes.shape
+    columns = np.empty((2 + width, 64), np.uint8)  # The zeros' count in two bytes, then the codes.
+    for group in range(-(-count // LANES) * WORDS):
+        columns[:] = 0
+        for lane in range(min(64, count - 64 * group)):
+            code, zeros = codes[64 * group + lane], 8 * width
+            for byte in range(width):
+                columns[2 + byte, lane] = code[byte]
+                zeros -= count_bits(code[byte])
+            columns[0, lane], columns[1, lane] = zeros & 255, zeros >> 8
+        block, word = rows[group // WORDS], group % WORDS
+        for digit in range(_BLANK + 1):
+            block[digit, word] = gather_bit(columns, digit // 8, digit % 8)
+        for byte in range(width):
+            for bit in range(8):
+                block[_BLANK + 1 + 8 * byte + bit, word] = gather_bit(columns, 2 + byte, bit)
+
+
+@numba.njit(cache=True, nogil=True)
+def _mark_closest(sums: Ints, chosen: Ints, k: int, total: int) -> None:
+    """Mark only a block's k closest and their ties. Bisection costs less than meeting them all."""
+    floor = max(total - FAR + 1, 0)  # Beyond it, all are equally far.
+    low, high = floor, total
+    while low < high:
+        middle = (low + high + 1) // 2
+        add_rows(sums, 0, 0, chosen, 0, 0, middle, sums)
+        marked = 0
+        for word in range(WORDS):
+            marked += count_bits(sums[DIGITS, word])
+        low, high = (middle, high) if marked >= k else (low, middle - 1)
+    add_rows(sums, 0, 0, chosen, 0, 0, low if low > floor else 0, sums)
+
+
+@numba.njit(cache=True, nogil=True)
 def _search(
-    planes: Bytes,
-    barred: Bytes,
+    rows: Ints,
     spans: Ints,
+    owners: Ints,
+    barred: Bools,
     queries: Bytes,
-    probes: Ints,
+    visits: Ints,
     slots: Ints,
     distances: Bytes,
 ) -> None:
-    k = slots.shape[1]
-    most_rows = 0
-    for query in range(len(queries)):
-        rows = 0
-        for prefix in probes[query]:
-            if prefix >= 0:
-                rows += spans[prefix, 1] - spans[prefix, 0]
-        most_rows = max(most_rows, rows)
-    scanned = np.empty((most_rows, LANES), np.uint8)
-    blocks = np.empty(most_rows, np.int32)
-    hits = np.empty(most_rows * LANES, np.int32)
-    places = np.empty(FAR + 1, np.int32)
-    flat = scanned.reshape(-1)
-    limit = 0
+    count, k = slots.shape
+    bits, height = 8 * queries.shape[1], rows.shape[1]
+    chosen = np.empty((count, bits + AT_ONCE), np.int32)
+    ones = np.zeros(count, np.int64)
+    for query in range(count):
+        place = 0
+        for bit in range(bits):
+            chosen[query, place] = _BLANK + 1 + bit
+            place += queries[query, bit >> 3] >> (bit & 7) & 1
+        chosen[query, place : place + AT_ONCE] = _BLANK
+        ones[query] = place
 
-    for query in range(len(queries)):
-        code = queries[query]
-        rows = 0
-        for prefix in probes[query]:
-            if prefix < 0:
-                break
-            for block in range(spans[prefix, 0], spans[prefix, 1]):
-                block_distances(planes, barred, block, code, scanned, rows)
-                blocks[rows] = block
-                rows += 1
+    # Only a code nearer than its query's limit can get in. `held` of those have been met.
+    limits, held = np.full(count, FAR), np.zeros(count, np.int64)
+    tallies = np.zeros((count, FAR + 1), np.int32)
+    met, lengths = np.empty((count, 4 * k + LANES), np.int64), np.zeros(count, np.int64)
+    sums = np.empty((DIGITS + 1, WORDS), np.int64)
+    first = 0
+    while first < len(visits):
+        prefix, end = visits[first] // _QUERIES_AT_ONCE, first + 1
+        while end < len(visits) and visits[end] // _QUERIES_AT_ONCE == prefix:
+            end += 1
+        start, stop = spans[prefix, 0], spans[prefix, 1]
+        after = spans[visits[min(end, len(visits) - 1)] // _QUERIES_AT_ONCE, 0] // LANES
+        for block in range(start // LANES, -(-stop // LANES)):
+            row, ahead = (
+                block * height,
+                (block + 1 if (block + 1) * LANES < stop else after) * height,
+            )
+            for visit in range(first, end):
+                query = visits[visit] % _QUERIES_AT_ONCE
+                limit, total = limits[query], ones[query] + bits
+                least = max(total - limit + 1, 0) if limit < FAR else 0
+                groups = (ones[query] + AT_ONCE - 1) // AT_ONCE
+                if not add_rows(
+                    rows, row, ahead, chosen, query * chosen.shape[1], groups, least, sums
+                ):
+                    continue
+                if limit == FAR and not len(barred):
+                    _mark_closest(sums, chosen, k, total)
+                length, within = lengths[query], held[query]
+                if length > 4 * k:
+                    length = 0
+                    for at in range(lengths[query]):
+                        met[query, length] = met[query, at]
+                        length += (met[query, at] & 255) <= limit
+                for word in range(WORDS):
+                    marks = sums[DIGITS, word]
+                    while marks:
+                        lane = lowest_bit(marks)
+                        marks &= marks - 1
+                        slot, closeness = block * LANES + 64 * word + lane, 0
+                        for digit in range(DIGITS):
+                            closeness |= (sums[digit, word] >> lane & 1) << digit
+                        distance = min(total - closeness, FAR - 1)
+                        if distance >= limit or slot >= stop:
+                            continue
+                        if len(barred) and 0 <= owners[slot] < len(barred) and barred[owners[slot]]:
+                            continue
+                        met[query, np.uint64(length)] = slot << 8 | distance
+                        tallies[query, np.uint64(distance)] += 1
+                        length, within = length + 1, within + 1
+                        while within >= k:
+                            limit -= 1
+                            within -= tallies[query, limit]
+                limits[query], lengths[query], held[query] = limit, length, within
+        first = end
 
-        # Counting is so cheap that it beats a heap: find the least distance that admits k codes,
-        # in growing steps from the last query's and then by bisection.
-        low, high, step = 0, FAR - 1, 1
-        while low < high:
-            if not low <= limit < high:
-                limit = (low + high) // 2
-            within = 0
-            for row in range(rows):
-                within += count_bits(lanes_within(scanned, row, limit))
-            if within >= k:
-                high = limit
-                limit -= step
-            else:
-                low = limit + 1
-                limit += step
-            step *= 2
-        limit = low
-
-        found = 0
-        for row in range(rows):
-            mask = lanes_within(scanned, row, limit)
-            while mask:
-                hits[found] = row * LANES + lowest_bit(mask)
-                found += 1
-                mask &= mask - 1
-
-        # A counting sort by distance.
-        for distance in range(limit + 2):
-            places[distance] = 0
-        for hit in range(found):
-            places[flat[np.uint32(hits[hit])] + np.uint32(1)] += 1
-        for distance in range(limit):
-            places[distance + 1] += places[distance]
-        for hit in range(found):
-            position = np.uint32(hits[hit])
-            place = np.uint32(places[flat[position]])
-            places[flat[position]] += 1
-            if place < k:
-                slots[query, place] = blocks[position // LANES] * LANES + position % LANES
-                distances[query, place] = flat[position]
+    for query in range(count):  # A counting sort by distance.
+        nearer = 0
+        for distance in range(limits[query] + 1):
+            tally = tallies[query, distance]
+            tallies[query, distance] = nearer
+            nearer += tally
+        for at in range(lengths[query]):
+            distance = met[query, at] & 255
+            place = tallies[query, distance]
+            if distance <= limits[query] and place < k:
+                slots[query, place], distances[query, place] = met[query, at] >> 8, distance
+                tallies[query, distance] += 1

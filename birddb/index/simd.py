@@ -1,7 +1,8 @@
 """Vector instructions for the Hamming kernels, which Numba does not emit from plain loops.
 
-They are written in LLVM's portable vector types, so one definition compiles to AVX2, AVX-512 or
-NEON. Arrays must be C-contiguous, and nothing here checks bounds.
+A row holds one bit of each of LANES codes, so one logical instruction works on them all. The rows
+are LLVM's portable vector types, which compile to AVX2, AVX-512 or NEON. Arrays must be
+C-contiguous, and nothing here checks bounds.
 
 Numba keys its cache on the file that holds the kernel: after a change here, touch `hamming.py`.
 """
@@ -14,72 +15,128 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
-LANES = 64
+WORDS = 4
+LANES = 64 * WORDS
+DIGITS = 11
+"""The rows of a number up to twice the longest code's bits."""
+AT_ONCE = 16
 
 # Kernels call these without their first parameter, which Numba's annotations do not express.
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = _intrinsic
 
-_BYTES = ir.VectorType(ir.IntType(8), LANES)
+_ROW = ir.VectorType(ir.IntType(64), WORDS)
+_BYTES = ir.VectorType(ir.IntType(8), 64)
 
 
-def _row(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
-    """Point at one row of an array that is taken as rows of LANES bytes."""
+def _start(context: Any, builder: Any, array_type: Any, array: Any, element: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.gep(builder.bitcast(data, _BYTES.as_pointer()), [row])
+    return builder.bitcast(data, element.as_pointer())
 
 
-def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    signature = ir.FunctionType(_BYTES, [_BYTES] * len(vectors))
-    function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{LANES}i8")
-    return builder.call(function, vectors)
+def _splat(builder: Any, value: Any, vector: Any) -> Any:
+    first = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
-def _splat(builder: Any, byte: Any) -> Any:
-    first = builder.insert_element(_BYTES(ir.Undefined), byte, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+def _prefetch(builder: Any, pointer: Any) -> None:
+    address, number = builder.bitcast(pointer, cgutils.voidptr_t), ir.IntType(32)
+    signature = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, [address, number(0), number(3), number(1)])  # Read, keep, as data.
 
 
 @intrinsic
-def block_distances(
-    _typing: Any, planes: Any, barred: Any, _block: Any, code: Any, out: Any, _out_row: Any
+def add_rows(
+    _typing: Any,
+    rows: Any,
+    _first: Any,
+    _next: Any,
+    chosen: Any,
+    _from: Any,
+    _groups: Any,
+    _least: Any,
+    out: Any,
 ) -> Any:
-    """Set `out[out_row]` to the distances from `code` to `planes[block]`, which stop at 254.
+    """Add twice some rows of a block to the number in its first DIGITS rows, in every lane.
 
-    They are 255 where `barred[block]` is.
+    The block starts at row `first`, and `chosen` lists `groups` times AT_ONCE of its rows. The sum
+    goes to the first DIGITS rows of `out`, and the next marks where it is at least `least`, whose
+    digits are given as words of all zeros or all ones. Returns whether any lane is marked.
+    The same rows of the `next` block are sent for meanwhile.
     """
 
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        planes_value, barred_value, block, code_value, out_value, out_row = values
-        query = context.make_array(code)(context, builder, code_value)
-        total = cgutils.alloca_once_value(builder, _BYTES(None))
-        first = builder.mul(block, query.nitems)
-        with cgutils.for_range(builder, query.nitems) as loop:
-            plane = _row(context, builder, planes, planes_value, builder.add(first, loop.index))
-            byte = _splat(builder, builder.load(builder.gep(query.data, [loop.index])))
-            differing = _call(
-                builder, "llvm.ctpop", builder.xor(builder.load(plane, align=1), byte)
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        start = _start(context, builder, rows, values[0], _ROW)
+        block, following = (builder.gep(start, [first]) for first in values[1:3])
+        places = builder.gep(
+            _start(context, builder, chosen, values[3], ir.IntType(32)), [values[4]]
+        )
+        results = _start(context, builder, out, values[7], _ROW)
+
+        def at(pointer: Any, offset: int) -> Any:
+            return builder.gep(pointer, [ir.IntType(64)(offset)])
+
+        def fetch(row: Any) -> Any:
+            _prefetch(builder, builder.gep(following, [row]))
+            return builder.load(builder.gep(block, [row]), align=8)
+
+        digits = [
+            cgutils.alloca_once_value(builder, fetch(ir.IntType(64)(digit)))
+            for digit in range(DIGITS)
+        ]
+
+        def carry(digit: int, listed: Any, first: int) -> Any:
+            """Add 2 ** digit rows to the digits up to this one, with full adders."""
+            if not digit:
+                return fetch(builder.load(at(listed, first)))
+            one = carry(digit - 1, listed, first)
+            other = carry(digit - 1, listed, first + 2 ** (digit - 1))
+            held, either = builder.load(digits[digit]), builder.xor(one, other)
+            builder.store(builder.xor(held, either), digits[digit])
+            return builder.or_(builder.and_(one, other), builder.and_(held, either))
+
+        with cgutils.for_range(builder, values[5]) as loop:
+            listed = builder.gep(places, [builder.mul(loop.index, loop.index.type(AT_ONCE))])
+            over = carry(AT_ONCE.bit_length() - 1, listed, 0)
+            for digit in digits[AT_ONCE.bit_length() :]:
+                held = builder.load(digit)
+                builder.store(builder.xor(held, over), digit)
+                over = builder.and_(held, over)
+
+        least = _splat(builder, values[6], _ROW)
+        under = _ROW(None)  # The borrow from subtracting `least`.
+        for place, digit in enumerate(digits):
+            held = builder.load(digit)
+            bar = builder.icmp_signed(
+                "!=", builder.and_(least, _ROW([1 << place] * WORDS)), _ROW(None)
             )
-            builder.store(_call(builder, "llvm.uadd.sat", builder.load(total), differing), total)
-        capped = _call(builder, "llvm.umin", builder.load(total), _BYTES([254] * LANES))
-        marks = builder.load(_row(context, builder, barred, barred_value, block), align=1)
-        builder.store(
-            builder.or_(capped, marks), _row(context, builder, out, out_value, out_row), align=1
+            bar = builder.sext(bar, _ROW)
+            builder.store(held, at(results, place), align=8)
+            differs = builder.xor(held, bar)
+            under = builder.or_(
+                builder.and_(differs, bar), builder.and_(builder.not_(differs), under)
+            )
+        builder.store(builder.not_(under), at(results, DIGITS), align=8)
+        return builder.icmp_unsigned(
+            "!=", builder.bitcast(under, ir.IntType(LANES)), ir.IntType(LANES)(-1)
         )
 
-    return types.void(planes, barred, types.intp, code, out, types.intp), generate
+    return types.boolean(rows, *[types.intp] * 2, chosen, *[types.intp] * 3, out), generate
 
 
 @intrinsic
-def lanes_within(_typing: Any, distances: Any, _row_number: Any, _limit: Any) -> Any:
-    """Return a mask with bit i set where `distances[row, i] <= limit`."""
+def gather_bit(_typing: Any, values: Any, _row: Any, _bit: Any) -> Any:
+    """Return a word made of one bit of each of the 64 bytes in a row."""
 
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        array, row, limit = values
-        lanes = builder.load(_row(context, builder, distances, array, row), align=1)
-        within = builder.icmp_unsigned("<=", lanes, _splat(builder, limit))
-        return builder.bitcast(within, ir.IntType(LANES))
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, row, bit = arguments
+        lanes = builder.load(
+            builder.gep(_start(context, builder, values, array, _BYTES), [row]), align=1
+        )
+        chosen = builder.and_(lanes, _splat(builder, builder.shl(bit.type(1), bit), _BYTES))
+        return builder.bitcast(builder.icmp_unsigned("!=", chosen, _BYTES(None)), ir.IntType(64))
 
-    return types.int64(distances, types.intp, types.uint8), generate
+    return types.int64(values, types.intp, types.uint8), generate
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from birddb.arrays import Bytes, Fitted, Floats
 from birddb.features.descriptors import Descriptors
 from birddb.index import hashing
 from birddb.index.hashing import Affine
-from birddb.index.prefixes import LearnedPrefix, Prefix, fit_centroids, prefix_bits
+from birddb.index.prefixes import LearnedPrefix, Prefix, fit_prefix, prefix_bits
 from birddb.methods.base import HashedMethod
 from birddb.scoring.votes import Census, Matches, balanced_vote
 
@@ -50,7 +50,7 @@ class ProjectedMethod(HashedMethod):
         self, sample: Bytes, codes: int, fitted: Fitted, rng: np.random.Generator
     ) -> Prefix:
         """Cluster the codes."""
-        return LearnedPrefix(fit_centroids(sample, count=2 ** prefix_bits(codes), rng=rng))
+        return fit_prefix(sample, count=2 ** prefix_bits(codes), rng=rng)
 
     def load_prefix(self, arrays: Fitted) -> Prefix:
         """Undo the prefix's `to_arrays`."""

@@ -17,9 +17,11 @@ _RIDGE = 0.1
 
 def shortlist(scores: Floats, census: Census, support: Floats) -> Ints:
     """Choose recordings of the best species, and within each, those with the most support."""
-    ids = census.recording_ids
+    # Each species gives at least one, so no others can reach the list.
+    best = np.argsort(np.where(census.codes > 0, -scores, np.inf), kind="stable")[:SHORTLIST]
+    ids = census.recordings_of(best)
     species = census.species_of[ids]
-    order = np.lexsort((-support[ids], species, -scores[species]))
+    order = np.lexsort((ids, -support[ids], species, -scores[species]))
     ids, species = ids[order], species[order]
     places = np.arange(len(ids))
     firsts = np.maximum.accumulate(places * (np.diff(species, prepend=-1) != 0))

@@ -58,6 +58,12 @@ class Census:
         """The recordings that may vote, in order."""
         return np.flatnonzero(self.species_of >= 0)
 
+    def recordings_of(self, species: Ints) -> Ints:
+        """List the recordings of some species that may vote."""
+        is_wanted = np.zeros(len(self.codes) + 1, bool)
+        is_wanted[species] = True
+        return np.flatnonzero(is_wanted.take(self.species_of))
+
     def without(self, recording_ids: Sequence[int]) -> "Census":
         """Leave some recordings out. Species keep their numbers."""
         ids = np.unique(np.array(recording_ids, np.int64))

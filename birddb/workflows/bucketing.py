@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from birddb.db import indexes
+from birddb.arrays import Ints
+from birddb.db import context, indexes
 from birddb.db.database import Connection
 from birddb.index import entries
 from birddb.index.entries import Entries
@@ -15,6 +16,7 @@ from birddb.methods.base import HashedMethod
 from birddb.workflows.opened import Encoder, OpenIndex
 
 _CODES_IN_A_SEGMENT = 4_000_000  # Bounds the memory that a rebuild takes.
+_APPENDS_BETWEEN_MERGES = 16
 _SAMPLE_PER_BUCKET = 128
 _CALIBRATION_RECORDINGS, _CALIBRATION_CODES = 250, 2_000
 
@@ -62,7 +64,9 @@ def write_generation(
         prefix = method.fit_prefix(sample["code"], total, encoder.fitted, rng)
         askers = list(shuffled)[-_CALIBRATION_RECORDINGS:] if prefix.buckets > 1 else []
         queries = _sample(connection, encoder, askers, _CALIBRATION_CODES, rng)
-        exact = ExactNeighbours(queries["code"], queries["recording"], k=method.neighbours)
+        origin_of = _origins(connection, max(counts, default=0))
+        origins = origin_of[queries["recording"]]
+        exact = ExactNeighbours(queries["code"], origins, k=method.neighbours)
 
     chunks = list(_chunks(counts, _CODES_IN_A_SEGMENT))
     for segment, recording_ids in enumerate(chunks):
@@ -70,7 +74,7 @@ def write_generation(
         rows = entries.by_prefix(kept, prefix.assign(kept["code"]))
         indexes.add_segment(connection, encoder.index_id, number, segment, rows)
         if exact:
-            exact.add(kept["code"], kept["recording"])
+            exact.add(kept["code"], origin_of[kept["recording"]])
     if exact:
         prefix = prefix.calibrated(exact.queries, *exact.pairs(), recall=method.recall)
     return Generation(
@@ -85,13 +89,24 @@ def append_missing(connection: Connection, index: OpenIndex) -> None:
 
 
 def _append(connection: Connection, encoder: Encoder, prefix: Prefix, generation: int) -> None:
-    counts = indexes.code_counts(connection, encoder.index_id, outside_generation=generation)
+    counts = indexes.code_counts(connection, encoder.index_id, unbucketed=True)
     for recording_ids in _chunks(counts, _CODES_IN_A_SEGMENT):
         kept = encoder.kept_codes(connection, recording_ids)
         rows = entries.by_prefix(kept, prefix.assign(kept["code"]))
         segment = indexes.next_segment(connection, encoder.index_id)
         indexes.add_segment(connection, encoder.index_id, generation, segment, rows)
         indexes.mark_bucketed(connection, encoder.index_id, generation, recording_ids)
+        if segment % _APPENDS_BETWEEN_MERGES == _APPENDS_BETWEEN_MERGES - 2:
+            indexes.merge_slivers(connection, encoder.index_id, generation)
+
+
+def _origins(connection: Connection, last_id: int) -> Ints:
+    """Number each recording's recordist or site, whose other recordings are too easy to find."""
+    origin_of = np.arange(last_id + 1)
+    for group in context.origins(connection)[1]:
+        ids = [key for key in group if key <= last_id]
+        origin_of[ids] = ids[:1]
+    return origin_of
 
 
 def _sample(

@@ -24,9 +24,8 @@ def catch_up(connection: Connection, method: str, progress: Progress) -> list[st
         lacking = recordings.by_ids(connection, indexes.ids_without_codes(connection, index_id))
         roots = Roots(connection)
         uncounted = spans.uncounted(connection, index_id)
-        unbucketed = index.prefix and indexes.code_counts(
-            connection, index_id, outside_generation=index.stored.generation
-        )
+        unbucketed = index.prefix and indexes.code_counts(connection, index_id, unbucketed=True)
+        unsummarised = indexes.lacks_summaries(connection)
 
     def store(encoded: Mapping[int, Entries]) -> None:
         with writing(connection):
@@ -37,7 +36,7 @@ def catch_up(connection: Connection, method: str, progress: Progress) -> list[st
                 append_missing(connection, current)
                 count_spans(connection, current.encoder)
 
-    if unbucketed or uncounted:
+    if unbucketed or uncounted or unsummarised:
         store({})
     faults = []
     results = encode_again(index.encoder, roots, lacking)

@@ -135,7 +135,6 @@ def _compaction_is_due(connection: Connection, name: str) -> bool:
     return (
         totals.codes > _GROWTH * index.bucketed_codes
         or totals.dead_codes > _DEAD_SHARE * totals.codes
-        or index.segments > max(64, totals.recordings / 50)
     )
 
 

@@ -9,16 +9,25 @@ ORDER BY i.method;
 
 -- name: index_totals
 -- What an index holds, what it lacks, and what its buckets keep of removed recordings.
-SELECT count(*) FILTER (WHERE r.removed_at IS NULL AND c.count > 0) AS recordings,
-       coalesce(sum(c.kept) FILTER (WHERE r.removed_at IS NULL), 0) AS codes,
-       coalesce(sum(c.count - c.kept) FILTER (WHERE r.removed_at IS NULL), 0) AS pruned_codes,
-       count(*) FILTER (WHERE r.removed_at IS NULL AND c.count IS NULL) AS behind,
-       coalesce(sum(c.kept) FILTER (
-           WHERE r.removed_at IS NOT NULL AND c.generation = %(generation)s
-       ), 0) AS dead_codes
-FROM birddb.recordings r
-LEFT JOIN birddb.codes c ON c.recording_id = r.id AND c.index_id = %(id)s
-WHERE r.audio_sha256 IS NOT NULL;
+SELECT coalesce(sum(recordings), 0)::bigint AS recordings, coalesce(sum(codes), 0)::bigint AS codes,
+       coalesce(sum(pruned_codes), 0)::bigint AS pruned_codes,
+       coalesce(sum(behind), 0)::bigint AS behind, coalesce(sum(dead_codes), 0)::bigint AS dead_codes
+FROM birddb.index_pages WHERE index_id = %s;
+
+-- name: summarise
+-- Store the summaries that a write has outdated.
+WITH older AS (
+    DELETE FROM birddb.summaries s USING birddb.indexes i
+    WHERE i.id = s.index_id AND i.generation <> s.generation
+    RETURNING 1
+)
+INSERT INTO birddb.summaries
+SELECT s.* FROM birddb.unsummarised u, birddb.summary_of(u.index_id, u.generation, u.page) s
+WHERE u.method IS NOT NULL AND (SELECT count(*) FROM older) >= 0;
+
+-- name: lacks_summaries
+-- Whether any summary is missing, as after a migration or a change by hand.
+SELECT EXISTS (SELECT FROM birddb.unsummarised WHERE method IS NOT NULL) AS lacks;
 
 -- name: index_arrays
 -- Everything that was fitted for an index.
@@ -68,20 +77,30 @@ UPDATE birddb.indexes SET calibration = %s, calibrated_at_edit = %s WHERE id = %
 -- name: ids_without_codes
 -- The recordings that an index has yet to describe.
 SELECT r.id
-FROM birddb.recordings r
-LEFT JOIN birddb.codes c ON c.recording_id = r.id AND c.index_id = %s
-WHERE r.removed_at IS NULL AND r.audio_sha256 IS NOT NULL AND c.count IS NULL;
+FROM birddb.index_pages p, LATERAL (
+    SELECT id FROM birddb.recordings r
+    WHERE id BETWEEN p.page * 1024 AND p.page * 1024 + 1023
+      AND removed_at IS NULL AND audio_sha256 IS NOT NULL
+      AND (SELECT 1 FROM birddb.codes WHERE index_id = p.index_id AND recording_id = r.id) IS NULL
+    OFFSET 0
+) r
+WHERE p.index_id = %s AND p.behind > 0;
 
 -- name: copy_codes
 -- Store recordings' codes whole.
 COPY birddb.codes (index_id, recording_id, count, kept, entries) FROM STDIN (FORMAT BINARY);
 
 -- name: code_counts
--- How many codes each recording keeps, leaving out those that are in a generation's buckets.
+-- How many codes each recording keeps: all recordings, or those that the served buckets lack.
 SELECT c.recording_id, c.kept
-FROM birddb.codes c JOIN birddb.recordings r ON r.id = c.recording_id
-WHERE c.index_id = %s AND r.removed_at IS NULL AND c.count > 0
-  AND coalesce(c.generation <> %s, true)
+FROM birddb.index_pages p, LATERAL (
+    SELECT recording_id, kept FROM birddb.codes c
+    WHERE index_id = p.index_id AND recording_id BETWEEN p.page * 1024 AND p.page * 1024 + 1023
+      AND count > 0 AND NOT (%(unbucketed)s AND generation IS NOT DISTINCT FROM p.generation)
+      AND (SELECT removed_at IS NULL FROM birddb.recordings WHERE id = c.recording_id)
+    OFFSET 0
+) c
+WHERE p.index_id = %(id)s AND (p.unbucketed > 0 OR NOT %(unbucketed)s)
 ORDER BY c.recording_id;
 
 -- name: codes
@@ -117,26 +136,46 @@ WHERE index_id = %s AND generation = %s AND prefix = ANY (%s::int[])
 ORDER BY prefix, segment;
 
 -- name: census
--- Each label that has codes, with their number, packed as 4-byte integers.
-SELECT coalesce(string_agg(
-    int4send(l.recording_id) || int4send(l.species_id) || int4send(coalesce(s.count, c.kept))
-    || int4send(l.id) || int4send((l.role = 'primary')::int) || int4send((s.count IS NULL)::int), ''
-    ORDER BY l.recording_id, l.species_id
-), '') AS packed
-FROM birddb.codes c
-JOIN birddb.recordings r ON r.id = c.recording_id AND r.removed_at IS NULL
-                        AND r.audio_sha256 IS NOT NULL
-JOIN birddb.labels l ON l.recording_id = c.recording_id AND l.role <> 'background'
-                    AND l.species_id NOT IN (TABLE birddb.no_species)
-LEFT JOIN birddb.span_codes s ON s.label_id = l.id AND s.index_id = c.index_id
-WHERE c.index_id = %s AND c.count > 0
-  AND coalesce(s.count > 0, NOT EXISTS (SELECT FROM birddb.spans WHERE label_id = l.id));
+-- Each label that has codes, with their number, packed as 4-byte integers, and those to pass over.
+SELECT coalesce(string_agg(census, '' ORDER BY page), '') AS packed,
+       ARRAY(TABLE birddb.no_species) AS no_species
+FROM birddb.index_pages WHERE index_id = %s;
+
+-- name: merge_slivers
+-- Join each bucket's small segments into one, where it has several.
+WITH slivers AS (
+    SELECT prefix, segment, count(*) OVER (PARTITION BY prefix) AS siblings FROM birddb.buckets
+    WHERE index_id = %(id)s AND generation = %(generation)s AND octet_length(entries) < 4096
+), taken AS (
+    DELETE FROM birddb.buckets b USING slivers s
+    WHERE (b.index_id, b.generation, b.prefix, b.segment)
+          = (%(id)s, %(generation)s, s.prefix, s.segment) AND s.siblings >= 4
+    RETURNING b.*
+)
+INSERT INTO birddb.buckets (index_id, generation, prefix, segment, entries)
+SELECT index_id, generation, prefix, %(segment)s, string_agg(entries, '' ORDER BY segment)
+FROM taken GROUP BY index_id, generation, prefix;
+
+-- name: blob_sizes
+-- What the two large tables take on disk, and what their blobs need.
+SELECT pg_table_size('birddb.buckets') AS buckets_taken,
+       (SELECT coalesce(sum(octet_length(entries) + 64), 0) FROM birddb.buckets) AS buckets_needed,
+       pg_table_size('birddb.codes') AS codes_taken,
+       (SELECT coalesce(sum(octet_length(entries) + 128), 0) FROM birddb.codes) AS codes_needed;
+
+-- name: rewrite_blobs
+-- Copy a table's blobs, which puts them in the free space at the start of its file.
+UPDATE birddb.{table} SET entries = entries || '';
+
+-- name: shrink_table
+-- Give the free space at the end of a table's file back to the system.
+VACUUM (SKIP_LOCKED, TRUNCATE true) birddb.{table};
 
 -- name: tidy_up
 -- Let replaced buckets' space be used again, and tell the planner the tables' sizes.
 VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false)
     birddb.buckets, birddb.codes, birddb.indexes, birddb.recordings, birddb.labels, birddb.species,
-    birddb.sightings;
+    birddb.sightings, birddb.summaries;
 
 -- name: analyse_records
 -- Tell the planner the sizes of the tables that a catalogue fills.
