@@ -75,11 +75,15 @@ def recall_of(ids, codes, queries, kth):
     return float(((distances <= kth[:, None]) & (ids >= 0)).mean())
 
 
-def rows_of(stored, found):
+def keys_of(stored):
+    return stored["recording"].astype(np.int64) << 32 | stored["time_ms"]
+
+
+def rows_of(stored_keys, found):
     """Turn neighbours' recordings and times into rows of the stored codes."""
     recordings = np.vstack([part.recordings for part in found]).astype(np.int64)
     keys = recordings << 32 | np.vstack([part.times_ms for part in found])
-    rows = np.searchsorted(stored["recording"].astype(np.int64) << 32 | stored["time_ms"], keys)
+    rows = np.searchsorted(stored_keys, keys)
     return np.where(recordings >= 0, rows, -1)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from common import (
     all_codes,
     audio_of,
+    keys_of,
     parser,
     print_machine,
     print_target,
@@ -54,7 +55,12 @@ def measure_birddb(home, query_files):
 
         found = search()
         seconds = best_time(search)
-    return np.ascontiguousarray(stored["code"]), np.vstack(files), seconds, rows_of(stored, found)
+    return (
+        np.ascontiguousarray(stored["code"]),
+        np.vstack(files),
+        seconds,
+        rows_of(keys_of(stored), found),
+    )
 
 
 def best_faiss(codes, queries, k, kth, recall):

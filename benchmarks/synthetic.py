@@ -19,7 +19,6 @@ from birddb.db.roots import Roots
 from birddb.parallel import ordered_map
 from birddb.workflows.bucketing import append_missing
 from birddb.workflows.opened import open_named
-from birddb.workflows.upkeep import keep_up
 
 SPEEDS = 0.8, 0.86, 0.92, 0.97, 1.03, 1.09, 1.16, 1.25
 SPECIES = 1_000
@@ -91,9 +90,3 @@ def store(home, sources, codes_in_all):
                 index.encoder.store_codes(connection, zip(ids, (c for _, c in batch), strict=True))
                 append_missing(connection, index)
             held += sum(len(codes) for _, codes in batch)
-
-
-def finish(home, progress):
-    """Do what an ingest does last: rebuild the buckets and calibrate."""
-    with Database(home=home).connect() as connection:
-        keep_up(connection, progress, may_refit=False)

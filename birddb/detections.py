@@ -24,6 +24,7 @@ class Detection:
         starts_at: When it starts, on the local clock, with the UTC offset if that is known.
         review: What a person has made of it.
         relabelled_as: The species that they heard in its place.
+        audio_sha256: The digest of the file's samples, which no move or retagging changes.
     """
 
     file: str | None
@@ -43,6 +44,7 @@ class Detection:
     starts_at: dt.datetime | None = None
     review: Review | None = None
     relabelled_as: str | None = None
+    audio_sha256: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -42,14 +42,22 @@ class _OneBlasThread:
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._limits = _blas_libraries(len(sys.modules)).limit(limits=1)
+                libraries = _blas_libraries(len(sys.modules))
+                self._limits = _on_a_passing_thread(lambda: libraries.limit(limits=1))
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                self._limits.restore_original_limits()
+                with suppress(RuntimeError):  # No thread starts once Python is exiting.
+                    _on_a_passing_thread(self._limits.restore_original_limits)
+
+
+def _on_a_passing_thread(function: Callable[[], Result]) -> Result:
+    """Whichever thread sets OpenBLAS's limit is the only one that can, for as long as it lives."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
 
 
 @functools.lru_cache(maxsize=1)

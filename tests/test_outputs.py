@@ -121,7 +121,7 @@ def test_darwin_core_ids_are_unique_and_outlast_storing_and_review():
     place = {"latitude": -18.5, "longitude": -66.9}
     one = event("/a/x y.wav", starts_at=dt.datetime(2024, 5, 1, 6, 0, 0, 500, zone), **place)
     stored = replace(one, id=7, review="relabelled", relabelled_as="Parus major")
-    others = [replace(one, **c) for c in ({"file": "/b/x y.wav"}, {"scientific_name": "Aus bus"})]
+    others = [replace(one, **c) for c in ({"audio_sha256": "00"}, {"scientific_name": "Aus bus"})]
     first, second, *rest = rows(darwincore.write, [one, stored, *others, replace(one, end=2)])
     assert (
         first["occurrenceID"]

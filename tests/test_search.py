@@ -94,7 +94,7 @@ def test_exact_neighbours_come_from_other_recordings():
 
 
 def test_small_libraries_have_one_bucket_and_large_ones_grow_slowly():
-    assert [prefix_bits(codes) for codes in (0, 4_000, 80_000, 30_000_000)] == [0, 0, 8, 13]
+    assert [prefix_bits(codes) for codes in (0, 4_000, 80_000, 30_000_000)] == [0, 0, 8, 14]
 
 
 def test_rmmh_bits_are_balanced_and_keep_near_points_near():

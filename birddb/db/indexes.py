@@ -248,8 +248,7 @@ def tidy_up(connection: Connection) -> None:
     mend that too, but holds up queries.
     """
     connection.execute(query("tidy_up"))
-    (sizes,) = connection.execute(query("blob_sizes")).fetchall()
-    for table, taken, needed in (("buckets", *sizes[:2]), ("codes", *sizes[2:])):
+    for table, taken, needed in connection.execute(query("blob_sizes")).fetchall():
         if taken > max(_BLOAT * needed, _SMALL_TABLE_BYTES):
             name = Identifier(table)
             with writing(connection):

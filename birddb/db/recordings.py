@@ -100,16 +100,21 @@ def by_ids(connection: Connection, ids: Iterable[int]) -> list[StoredRecording]:
     return [StoredRecording(**row) for row in rows]
 
 
-def listed(
+def ids_listed(
     connection: Connection,
     *,
     species_id: int | None = None,
     removed: bool = False,
     without_audio: bool = False,
-) -> list[StoredRecording]:
-    """Read the recordings in the library, or those removed, or those that never had audio."""
+) -> list[int]:
+    """List the recordings in the library, or those removed, or those that never had audio."""
     wanted = {"species_id": species_id, "removed": removed, "without_audio": without_audio}
-    return by_ids(connection, (row.id for row in connection.execute(query("ids_listed"), wanted)))
+    return [row.id for row in connection.execute(query("ids_listed"), wanted)]
+
+
+def listed(connection: Connection) -> list[StoredRecording]:
+    """Read the recordings in the library."""
+    return by_ids(connection, ids_listed(connection))
 
 
 def in_catalogue(connection: Connection, numbers: Iterable[str | None]) -> list[StoredRecording]:

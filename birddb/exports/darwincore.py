@@ -1,7 +1,6 @@
 """Darwin Core occurrences, as CSV."""
 
 import json
-import os
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
@@ -49,7 +48,7 @@ def _row(one: Detection) -> dict[str, Any]:
 
 
 def _occurrence_id(one: Detection) -> str:
-    """Name an event by what no review, rerun or choice of library changes."""
-    audio = os.path.realpath(one.file) if one.file else str(one.starts_at)
+    """Name an event by what no review, rerun, move or choice of library changes."""
+    audio = one.audio_sha256 or str(one.starts_at)
     times = [round(1000 * at) for at in (one.file_duration_s, one.start, one.end)]
     return uuid.uuid5(_NAMESPACE, json.dumps([audio, *times, one.scientific_name])).urn

@@ -12,9 +12,14 @@ from birddb.index.entries import Entries
 from birddb.index.hamming import CodeTable
 
 _SHARE_OF_MEMORY = 1 / 8
-"""The bound. One search that needs more at once gets more."""
 
 Fetch: TypeAlias = Callable[[Sequence[int]], Iterable[tuple[int, Entries]]]
+
+
+def room_for(code_bytes: int) -> int:
+    """Return how many codes a cache keeps. One search that needs more at once gets more."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return int(_SHARE_OF_MEMORY * memory) // (code_bytes + 12)
 
 
 class Found(NamedTuple):
@@ -47,10 +52,7 @@ class BucketCache:
     def __init__(
         self, *, buckets: int, code_bytes: int, codes: int, most_codes: int | None = None
     ) -> None:
-        if most_codes is None:
-            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-            most_codes = int(_SHARE_OF_MEMORY * memory) // (code_bytes + 10)
-        self._capacity = min(codes, most_codes)
+        self._capacity = min(codes, most_codes or room_for(code_bytes))
         self._code_bytes = code_bytes
         self._shelf = _Shelf(buckets, code_bytes, self._capacity)
         self._lock = threading.Lock()

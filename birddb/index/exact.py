@@ -8,7 +8,7 @@ from birddb.parallel import ordered_map
 
 
 class ExactNeighbours:
-    """Some codes' k nearest in other groups of recordings, gathered from the library chunk by chunk."""
+    """Some codes' k nearest outside their own group, gathered from the library chunk by chunk."""
 
     def __init__(self, queries: Bytes, groups: Ints, *, k: int) -> None:
         self.queries = queries

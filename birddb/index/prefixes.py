@@ -118,7 +118,7 @@ class LearnedPrefix:
 
 def prefix_bits(codes: int) -> int:
     """Choose m. Small buckets scan less, but each is a row to fetch and a centroid to rank."""
-    buckets = min(codes / _CODES_IN_A_BUCKET, 2 * math.sqrt(codes))
+    buckets = min(codes / _CODES_IN_A_BUCKET, 3 * math.sqrt(codes))
     return round(math.log2(buckets)) if buckets >= 16 else 0
 
 

@@ -15,6 +15,7 @@ from birddb.context import Context
 from birddb.db.reuse import ReusingDatabase
 from birddb.errors import BirddbError, InputError, UsageError
 from birddb.library.base import Base, PathLike
+from birddb.overviews import Suspects
 from birddb.parallel import one_blas_thread, ordered_map, reported
 from birddb.results import (
     Evaluation,
@@ -23,7 +24,7 @@ from birddb.results import (
 from birddb.sources import read_sources
 from birddb.workflows.evaluate import Evaluator
 from birddb.workflows.identify import Identifier
-from birddb.workflows.standing import StandingAudit, Suspects
+from birddb.workflows.standing import StandingAudit
 from birddb.workflows.warm import NOTHING_TO_SEARCH
 from birddb.workflows.warming import warm_up
 

@@ -11,6 +11,7 @@ from birddb.db.browsing import count_decisions
 from birddb.errors import UsageError
 from birddb.library.base import Base, PathLike
 from birddb.names import species_name, tidy
+from birddb.overviews import Page, Totals
 from birddb.results import (
     IngestReport,
     Preview,
@@ -21,7 +22,6 @@ from birddb.results import (
 from birddb.sources import read_sources
 from birddb.sources.record import Metadata, Reading
 from birddb.workflows import browsing, curation
-from birddb.workflows.browsing import Page, Totals
 from birddb.workflows.curation import Selector
 from birddb.workflows.ingest import ingest
 from birddb.workflows.relocating import relocate

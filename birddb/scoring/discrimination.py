@@ -16,8 +16,8 @@ def support(neighbours: Ints, fold_bits: Bytes) -> Bytes:
     """Return each code's support.
 
     Args:
-        neighbours: Their recordings, (codes, k), with -1 for none.
-        fold_bits: By recording id, its fold's bit if it has the codes' label, else 0.
+        neighbours: Their recordings, (codes, k), with -1 for one that lacks the codes' label.
+        fold_bits: By recording id, its fold's bit. The last is 0.
     """
     bits: Bytes = np.bitwise_or.reduce(fold_bits.take(neighbours), axis=1)
     return bits

@@ -15,7 +15,6 @@ from starlette.types import ASGIApp
 
 from birddb.errors import UsageError
 from birddb.library import Library
-from birddb.parallel import one_blas_thread
 from birddb.service.errors import Problem, explain_errors
 from birddb.service.guard import Guard
 from birddb.service.routes import answers, browsing, media, status, teaching
@@ -37,7 +36,6 @@ def create_app(library: Library, settings: Settings) -> ASGIApp:
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         with (
-            one_blas_thread(),  # Only the first thread to set this limit can, so no worker may be.
             library.staying_connected(),
             contextlib.closing(Service(library, settings)) as service,
         ):

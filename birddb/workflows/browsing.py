@@ -1,96 +1,20 @@
-"""Looking through the library a page at a time. The field names are those of the JSON."""
+"""Looking through the library a page at a time."""
 
 import unicodedata
-from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
 
 from birddb.db import browsing, recordings
 from birddb.db.database import Connection
 from birddb.db.roots import Roots
 from birddb.errors import InputError, UsageError
 from birddb.names import name_key
+from birddb.overviews import Band, Coverage, Locality, Page, SpeciesDetails, Totals
 from birddb.results import Recording, SpeciesEntry
 from birddb.workflows import taxonomy
-from birddb.workflows.curation import _public
+from birddb.workflows.curation import public
 from birddb.workflows.naming import Names
-
-Item = TypeVar("Item")
 
 _BAND_M, _MOST_PLACES = 100, 2_000
 _HIGHEST = 2**31 - 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Page(Generic[Item]):
-    """Part of a list, and the length of the whole."""
-
-    items: tuple[Item, ...]
-    total: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Coverage:
-    """What a species' references lack, as in the view `coverage_gaps`."""
-
-    scientific_name: str
-    common_name: str | None
-    known_from: Literal["audio", "metadata", "background"]
-    with_audio: int
-    recordists: int
-    places: int
-    missing_seasons: list[str]
-    missing_sound_types: list[str]
-    lacks: list[str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Place:
-    """A position to a hundredth of a degree, and how many records are there."""
-
-    latitude: float
-    longitude: float
-    records: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Band:
-    """A band of elevation, and how many records are in it."""
-
-    from_m: int
-    to_m: int
-    records: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class SpeciesDetails:
-    """Where and when a species was recorded.
-
-    Attributes:
-        coverage: None for a species that labels nothing.
-        places: The 2,000 that have most records.
-        hours: Its records in each hour of the local day, from midnight.
-        months: Its records in each month, from January.
-    """
-
-    species: SpeciesEntry
-    coverage: Coverage | None
-    places: tuple[Place, ...]
-    elevations: tuple[Band, ...]
-    hours: tuple[int, ...]
-    months: tuple[int, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Totals:
-    """How much a library holds. Every change to its references advances `revision`."""
-
-    recordings: int
-    species: int
-    hours: float
-    removed: int
-    without_audio: int
-    default_method: str
-    revision: int
 
 
 def totals(connection: Connection) -> Totals:
@@ -102,7 +26,7 @@ def totals(connection: Connection) -> Totals:
 def recording(connection: Connection, recording_id: int) -> Recording:
     """Read one recording, removed or not, or raise InputError."""
     for stored in recordings.by_ids(connection, [recording_id] * (0 < recording_id <= _HIGHEST)):
-        return _public(stored, Roots(connection))
+        return public(stored, Roots(connection))
     raise InputError(f"There is no recording {recording_id}. `birddb list` shows ids.")
 
 
@@ -115,7 +39,7 @@ def page_of_recordings(
     species_id = None if species is None else Names(connection).species(species).id
     ids, total = browsing.page_of_recordings(connection, species_id, limit, offset)
     roots = Roots(connection)
-    found = (_public(stored, roots) for stored in recordings.by_ids(connection, ids))
+    found = (public(stored, roots) for stored in recordings.by_ids(connection, ids))
     return Page(items=tuple(found), total=total)
 
 
@@ -146,7 +70,7 @@ def species_details(connection: Connection, name: str) -> SpeciesDetails:
     return SpeciesDetails(
         species=entry,
         coverage=next((Coverage(**row) for row in browsing.coverage(connection, species_id)), None),
-        places=tuple(Place(latitude=y, longitude=x, records=n) for y, x, n in spread.places),
+        places=tuple(Locality(latitude=y, longitude=x, records=n) for y, x, n in spread.places),
         elevations=tuple(
             Band(from_m=low, to_m=low + _BAND_M, records=n) for low, n in spread.elevations.items()
         ),

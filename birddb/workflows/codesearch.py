@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from birddb.arrays import Bools
 from birddb.context import Context
 from birddb.db import indexes, supports
 from birddb.db.database import Connection
@@ -79,6 +80,14 @@ class CodeSearch(Searchable):
 
     def matches(self, connection: Connection, query: Entries, census: Census) -> Iterator[Matches]:
         """Find the query's neighbours among the recordings of the census, a chunk at a time."""
+        return self.neighbours(
+            connection, query, None if census is self.census else census.species_of < 0
+        )
+
+    def neighbours(
+        self, connection: Connection, query: Entries, barred: Bools | None
+    ) -> Iterator[Matches]:
+        """Find the query's neighbours, but in no recording that is `barred` by its id."""
 
         def fetch(prefixes: Sequence[int]) -> Iterator[tuple[int, Entries]]:
             if (memory := self._in_memory) is None:
@@ -88,7 +97,6 @@ class CodeSearch(Searchable):
             for prefix, blob in blobs:
                 yield prefix, self._live(entries.unpack(blob, self.method.code_bytes))
 
-        barred = None if census is self.census else census.species_of < 0
         for start in range(0, len(query), _CODES_AT_ONCE):
             part = query[start : start + _CODES_AT_ONCE]
             probes = self.prefix.probes(part["code"])
@@ -165,11 +173,10 @@ class CodeSearch(Searchable):
         other._cache = other._empty_cache()
         return other
 
-    def unfiltered(self, recording_ids: Sequence[int]) -> "CodeSearch":
-        """Return a copy that finds any code of these recordings, whether or not it has a label."""
+    def unfiltered(self) -> "CodeSearch":
+        """Return a copy whose `neighbours` are of any recording, labelled or not, even removed."""
         other = copy.copy(self)
-        is_wanted = np.bincount(recording_ids, minlength=max(recording_ids, default=0) + 2) > 0
-        other._voting = lambda codes: codes[is_wanted.take(codes["recording"], mode="clip")]
+        other._voting = lambda codes: codes
         other._cache = other._empty_cache()
         return other
 

@@ -34,11 +34,12 @@ def listing(
     """List recordings, of one species if any of its names is given."""
     species_id = None if species is None else Names(connection).species(species).id
     roots = Roots(connection)
+    ids = recordings.ids_listed(
+        connection, species_id=species_id, removed=removed, without_audio=without_audio
+    )
     return [
-        _public(stored, roots)
-        for stored in recordings.listed(
-            connection, species_id=species_id, removed=removed, without_audio=without_audio
-        )
+        public(stored, roots)
+        for stored in recordings.by_ids(connection, ids)
         if not missing or fault_in(stored, roots.path(stored.location))
     ]
 
@@ -122,7 +123,7 @@ def _edit(
         roots = Roots(connection)
         chosen = {r.id: r for r in (_select(connection, roots, selector) for selector in which)}
         ids = saving.save(connection, [change(recording) for recording in chosen.values()])
-        return [_public(stored, roots) for stored in recordings.by_ids(connection, ids)]
+        return [public(stored, roots) for stored in recordings.by_ids(connection, ids)]
 
 
 def _select(connection: Connection, roots: Roots, selector: Selector) -> StoredRecording:
@@ -142,7 +143,8 @@ def _select(connection: Connection, roots: Roots, selector: Selector) -> StoredR
     return found[0]
 
 
-def _public(stored: StoredRecording, roots: Roots) -> Recording:
+def public(stored: StoredRecording, roots: Roots) -> Recording:
+    """Show a recording with its path on this machine."""
     return replace(_as_recording(stored), path=str(roots.path(stored.location)))
 
 

@@ -174,10 +174,13 @@ class Detector:
         search, duration_s = self._search, audio.duration_s
         pairs = {at: event.pairs for at, event in enumerate(events)}
         evidence = evidence_of(self._connection, search, self._roots, pairs, duration_s)
+        file = digest = None
+        if isinstance(audio, AudioFile):
+            file, digest = str(audio.path), audio.facts().audio_sha256.hex()
         seconds = [search.method.seconds(e.first_ms, e.last_ms, duration_s) for e in events]
         return [
             Detection(
-                file=str(audio.path) if isinstance(audio, AudioFile) else None,
+                file=file,
                 start=seconds[at][0],
                 end=seconds[at][1],
                 scientific_name=self._names[event.species][0],
@@ -186,6 +189,7 @@ class Detector:
                 evidence=evidence[at],
                 file_duration_s=duration_s,
                 method=search.name,
+                audio_sha256=digest,
             )
             for at, event in enumerate(events)
         ]

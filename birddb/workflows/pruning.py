@@ -69,12 +69,14 @@ def find_supports(
         if member.has_spans:  # Someone has chosen its seconds already.
             return np.full(member.codes, 0xFF, np.uint8)
         key = member.recording_id
-        allies = fold_bits * (census.species_of == census.species_of[key])
+        barred = np.zeros(key + 1, bool)
+        barred[key] = True
         codes = search.index.encoder.stored_codes(connection, [key])
-        chunks = search.matches(connection, codes, census.without([key]))
-        return np.concatenate(
-            [discrimination.support(found.recordings, allies) for found in chunks]
-        )
+        parts = []
+        for found in search.neighbours(connection, codes, barred):
+            is_ally = census.species_of.take(found.recordings) == census.species_of[key]
+            parts.append(discrimination.support(np.where(is_ally, found.recordings, -1), fold_bits))
+        return np.concatenate(parts)
 
     return list(reported(ordered_map(support, asked), len(asked), "Pruning", progress))
 

@@ -96,6 +96,7 @@ def described(connection: Connection, found: Sequence[Event]) -> list[Detection]
             id=event.detection_id,
             field_recording_id=file.id,
             file_duration_s=file.duration_s,
+            audio_sha256=file.audio_sha256.hex(),
             method=method,
             site=file.site,
             latitude=file.latitude,

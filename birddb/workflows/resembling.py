@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from birddb.db import indexes, recordings
+from birddb.arrays import Bools
+from birddb.db import recordings
 from birddb.db.database import Connection
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots
@@ -56,8 +57,7 @@ def _measured(
     """Let the index propose stretches, and measure each exactly."""
     length_ms = int(np.clip(np.ptp(query["time_ms"]), _SHORTEST_MS, _LONGEST_MS))
     query = _thinned(query)
-    everything = search.unfiltered(list(indexes.code_counts(connection, search.index.stored.id)))
-    matches = everything.matches(connection, query, everything.census)
+    matches = search.unfiltered().neighbours(connection, query, _removed(connection))
     stretches = sorted(crowded(matches, length_ms=length_ms, bits=search.method.bits, most=tried))
     for key, own in itertools.groupby(stretches, key=lambda stretch: stretch[0]):
         codes = search.index.encoder.stored_codes(connection, [key])
@@ -67,6 +67,11 @@ def _measured(
             distances = all_distances(query["code"], near["code"])
             distance, *times_ms = best_stretch(distances, near["time_ms"], length_ms=length_ms)
             yield distance, key, times_ms[0], times_ms[1]
+
+
+def _removed(connection: Connection) -> Bools:
+    """Mark the recordings whose codes linger in the buckets until those are rebuilt."""
+    return np.bincount(recordings.ids_listed(connection, removed=True)) > 0
 
 
 def _thinned(codes: Entries, lengths: int = 1) -> Entries:

@@ -2,20 +2,13 @@
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
 
 from birddb.db import browsing, decisions, recordings
 from birddb.db.database import Connection, Database
+from birddb.overviews import Suspects
 from birddb.results import Suspect
 from birddb.workflows.auditing import audit
 from birddb.workflows.warm import open_hashed
-
-
-class Suspects(NamedTuple):
-    """The suspects that nobody has settled, and whether a newer audit is under way."""
-
-    suspects: list[Suspect]
-    auditing: bool
 
 
 class StandingAudit:

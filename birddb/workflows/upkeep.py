@@ -28,6 +28,7 @@ _SETTLED_AT = 4_000  # Recordings. A refit reads all the audio, and by then chan
 _LARGE_INGEST = 32
 _DEAD_SHARE = 0.2
 _EDITED_SHARE = 0.05
+_PRUNED_AT_ONCE = 2_000_000  # Codes. Pruning reads them all, so more wait for more changes.
 
 
 def prepare_for(
@@ -125,7 +126,12 @@ def _train(connection: Connection, name: str) -> None:
 
 def _pruning_is_due(connection: Connection, name: str) -> bool:
     stored = indexes.all_indexes(connection).get(name)
-    return stored is not None and pruning.is_stale(connection, stored)
+    if not (stored and stored.pruned):
+        return False
+    is_large = indexes.totals(connection, stored).codes > _PRUNED_AT_ONCE
+    if is_large and not _calibration_is_due(connection, name):
+        return False
+    return pruning.is_stale(connection, stored)
 
 
 def _compaction_is_due(connection: Connection, name: str) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from birddb.audio.decoding import AudioArray
 from birddb.context import Context
 from birddb.db.database import Connection
-from birddb.index.cache import MOST_CODES
+from birddb.index.cache import room_for
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
 from birddb.workflows.codesearch import CodeSearch
 from birddb.workflows.identify import Identifier
@@ -19,7 +19,9 @@ def warm_up(connection: Connection, searchable: Searchable) -> None:
     song = AudioArray(sing(VOICES[0], np.random.default_rng(0), duration_s=3), RATE_HZ)
     Identifier(connection, searchable, Context(latitude=0, longitude=0), 1).identify(song)
     census = searchable.census
-    if not isinstance(searchable, CodeSearch) or census.codes.sum() > MOST_CODES:
+    if not isinstance(searchable, CodeSearch) or census.codes.sum() > room_for(
+        search.method.code_bytes
+    ):
         return
     # A library's own codes lead to the buckets and the recordings that queries will need.
     ids = census.recording_ids

@@ -25,7 +25,9 @@ BEGIN ATOMIC
            coalesce(sum(count - kept) FILTER (WHERE is_live), 0),
            count(*) FILTER (WHERE is_live AND count IS NULL),
            coalesce(sum(kept) FILTER (WHERE NOT is_live AND generation = of_generation), 0),
-           count(*) FILTER (WHERE is_live AND count > 0 AND generation IS DISTINCT FROM of_generation),
+           count(*) FILTER (
+               WHERE is_live AND count > 0 AND generation IS DISTINCT FROM of_generation
+           ),
            (
                SELECT coalesce(string_agg(
                    int4send(h.id) || int4send(l.species_id) || int4send(coalesce(l.count, h.kept))

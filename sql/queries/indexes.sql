@@ -158,10 +158,12 @@ FROM taken GROUP BY index_id, generation, prefix;
 
 -- name: blob_sizes
 -- What the two large tables take on disk, and what their blobs need.
-SELECT pg_table_size('birddb.buckets') AS buckets_taken,
-       (SELECT coalesce(sum(octet_length(entries) + 64), 0) FROM birddb.buckets) AS buckets_needed,
-       pg_table_size('birddb.codes') AS codes_taken,
-       (SELECT coalesce(sum(octet_length(entries) + 128), 0) FROM birddb.codes) AS codes_needed;
+SELECT 'buckets' AS name, pg_table_size('birddb.buckets') AS taken,
+       coalesce(sum(octet_length(entries) + 64), 0) AS needed
+FROM birddb.buckets
+UNION ALL
+SELECT 'codes', pg_table_size('birddb.codes'), coalesce(sum(octet_length(entries) + 128), 0)
+FROM birddb.codes;
 
 -- name: rewrite_blobs
 -- Copy a table's blobs, which puts them in the free space at the start of its file.

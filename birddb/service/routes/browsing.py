@@ -8,12 +8,12 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from birddb.detections import Detection, ReviewFilter
+from birddb.overviews import Coverage, SpeciesDetails
 from birddb.results import Recording, SpeciesEntry
 from birddb.service.errors import input_errors_as
 from birddb.service.forms import HIGHEST, DetectionId, Fields, Id, Paging, Share, Text
 from birddb.service.shapes import answer, listing, model_of, page_model_of
 from birddb.service.state import Serving
-from birddb.workflows.browsing import Coverage, SpeciesDetails
 
 router = APIRouter(tags=["browsing"])
 

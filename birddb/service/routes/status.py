@@ -7,10 +7,10 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Response
 
 from birddb.errors import BirddbError
+from birddb.overviews import Totals
 from birddb.service.errors import AWAY
 from birddb.service.shapes import answer, model_of
 from birddb.service.state import Serving
-from birddb.workflows.browsing import Totals
 
 router = APIRouter(tags=["status"])
 

@@ -1,0 +1,191 @@
+"""A large index's search beside FAISS and pgvector: the same codes and k, at equal recall.
+
+Recall is the share of the k results that are no further than the true k-th neighbour.
+"""
+
+import bisect
+import statistics
+
+import faiss
+import numpy as np
+from common import all_codes, keys_of, print_target, recall_of, rows_of, timed
+
+from birddb.audio.decoding import AudioFile
+from birddb.db.database import Database
+from birddb.index.hamming import CodeTable
+from birddb.index.prefixes import fit_prefix
+from birddb.parallel import ordered_map
+from birddb.workflows.warm import open_hashed
+
+LEAST_RECALL = 0.8
+PGVECTOR = {  # How each index is built, and the setting that trades its speed for recall.
+    "ivfflat": ("lists = 2048", "probes"),
+    "hnsw": ("m = 16, ef_construction = 64", "ef_search"),
+}
+
+
+def best_time(function, repeats=3):
+    return min(timed(function)[1] for _ in range(repeats))
+
+
+def fewest(most, is_enough):
+    """The least setting that is enough, found without trying the costly high ones."""
+    high = 1
+    while high < most and not is_enough(high):
+        high = min(2 * high, most)
+    return bisect.bisect_left(range(high), True, lo=high // 2 + 1 if high > 1 else 1, key=is_enough)
+
+
+def faiss_index(codes, lists):
+    """Train by k-means and take the signs, as FAISS does, but in minutes instead of hours."""
+    rng = np.random.default_rng(0)
+    sample = codes[rng.integers(len(codes), size=min(64 * lists, 1_200_000))]
+    centroids = fit_prefix(sample, count=lists, rng=rng).centroids
+    table = CodeTable.of(centroids)
+    parts = ordered_map(lambda part: table.search(part, k=1).slots, np.array_split(codes, 200))
+    homes = np.concatenate(list(parts)).ravel().astype(np.int64)
+    quantizer = faiss.IndexBinaryFlat(8 * codes.shape[1])
+    quantizer.add(centroids)
+    index = faiss.IndexBinaryIVF(quantizer, quantizer.d, lists)
+    index.add_core(len(codes), faiss.swig_ptr(codes), None, faiss.swig_ptr(homes))
+    return index
+
+
+def faiss_times(index, queries, k, recall_at, recall):
+    def is_enough(probes):
+        index.nprobe = probes
+        return recall_at(index.search(queries, k)[1]) >= recall
+
+    index.use_heap = True
+    index.nprobe = fewest(index.nlist, is_enough)
+    for index.use_heap in (True, False):
+        if (reached := recall_at(index.search(queries, k)[1])) >= recall:
+            setting = f"{index.nlist} lists, {index.nprobe} probes, recall {reached:.3f}"
+            yield best_time(lambda: index.search(queries, k)), setting
+
+
+def load_pgvector(connection, stored):
+    connection.execute("CREATE EXTENSION vector")
+    connection.execute("CREATE TABLE peer (id int, recording int, time_ms int, code bit(128))")
+    with connection.cursor().copy("COPY peer FROM STDIN") as copy:
+        columns = (stored[name] for name in ("recording", "time_ms", "code"))
+        for row, (recording, time_ms, code) in enumerate(zip(*columns, strict=True)):
+            copy.write(f"{row}\t{recording}\t{time_ms}\tx{code.tobytes().hex()}\n")
+    connection.execute("VACUUM ANALYZE peer")
+
+
+def index_pgvector(connection, kind):
+    connection.execute("SET maintenance_work_mem = '6GB'")
+    connection.execute(
+        f"CREATE INDEX peer_index ON peer USING {kind} (code bit_hamming_ops)"
+        f" WITH ({PGVECTOR[kind][0]})"
+    )
+
+
+def time_pgvector(database, kind, files, k, recall_at, recall):
+    """Return the median seconds for a file, from a new connection, and the setting."""
+
+    def search(codes, setting):
+        with database.connect() as connection:
+            connection.execute(f"SET {kind}.{PGVECTOR[kind][1]} = {setting}")
+            rows = connection.execute(
+                "SELECT ARRAY(SELECT id FROM peer ORDER BY code <~> q LIMIT %s)"
+                " FROM unnest(%s::bit(128)[]) AS q",
+                (k, [f"x{code.tobytes().hex()}" for code in codes]),
+                binary=True,
+            )
+            return [[*ids, *[-1] * (k - len(ids))] for (ids,) in rows]
+
+    def reached(setting):
+        return recall_at(np.array(search(np.vstack(files)[::8], setting)), every=8)
+
+    setting = fewest(1_000, lambda setting: reached(setting) >= recall)
+    seconds = statistics.median(timed(search, codes, setting)[1] for codes in files)
+    return seconds, f"{PGVECTOR[kind][1]} {setting}, recall {reached(setting):.3f}"
+
+
+class Ours:
+    """An index and some queries, with the fewest visits that reach LEAST_RECALL."""
+
+    def __init__(self, database, query_files):
+        self.database = database
+        with database.snapshot() as connection:
+            self.index = index = open_hashed(connection, None)
+            self.stored, self.k = all_codes(connection, index), index.method.neighbours
+            encoded = ordered_map(index.index.encoder.encode, map(AudioFile, query_files))
+            self.queries = [query for query in encoded if len(query)]
+            self.files = [np.ascontiguousarray(query["code"]) for query in self.queries]
+            self.codes, self.flat = np.ascontiguousarray(self.stored["code"]), np.vstack(self.files)
+            self.kth = CodeTable.of(self.codes).search(self.flat, k=self.k).distances[:, -1]
+            keys = keys_of(self.stored)
+
+            def search():
+                return [m for q in self.queries for m in index.neighbours(connection, q, None)]
+
+            def recall_with(visits):
+                index.prefix.visits = visits
+                return self.recall_at(rows_of(keys, search()))
+
+            usual = index.prefix.visits
+            recall = recall_with(usual)
+            micro = 1e6 * best_time(search) / len(self.flat)
+            print(
+                f"by default: {usual} of {index.prefix.buckets} buckets, recall {recall:.3f},",
+                end="",
+            )
+            print(f" {micro:.1f} us a query")
+            self.visits = fewest(index.prefix.buckets, lambda v: recall_with(v) >= LEAST_RECALL)
+            self.recall, self.seconds = recall_with(self.visits), best_time(search)
+
+    def recall_at(self, ids, every=1):
+        return recall_of(ids, self.codes, self.flat[::every].copy(), self.kth[::every])
+
+    def cold(self, query):
+        """Connect, open the index, fetch the buckets and search."""
+        with self.database.snapshot() as connection:
+            index = open_hashed(connection, None)
+            index.prefix.visits = self.visits
+            return list(index.neighbours(connection, query, None))
+
+
+def against_faiss(ours, list_counts):
+    faiss.omp_set_num_threads(1)
+    tried = []
+    for lists in list_counts:
+        index = faiss_index(ours.codes, lists)
+        tried += faiss_times(index, ours.flat, ours.k, ours.recall_at, ours.recall)
+    micro = 1e6 / len(ours.flat)
+    for seconds, setting in tried:
+        print(f"  FAISS {seconds * micro:.1f} us ({setting})")
+    times = min(tried)[0] / ours.seconds
+    measured = f"{times:.1f} times FAISS; {ours.seconds * micro:.1f} us at recall {ours.recall:.3f}"
+    print_target("search", measured, 5, times >= 5)
+
+
+def against_pgvector(ours, connection, kind):
+    theirs, setting = time_pgvector(
+        ours.database, kind, ours.files, ours.k, ours.recall_at, ours.recall
+    )
+    cold = statistics.median(timed(ours.cold, query)[1] for query in ours.queries)
+    measured = f"{theirs / cold:.1f} times; {cold:.3f} s against {theirs:.3f} s ({setting})"
+    print_target(f"a file from a cold client, against {kind}", measured, 10, theirs >= 10 * cold)
+    ((peer, both),) = connection.execute(
+        "SELECT pg_total_relation_size('peer'), pg_total_relation_size('birddb.buckets')"
+        " + pg_total_relation_size('birddb.codes')"
+    )
+    measured = f"{both / peer:.2f} of its {peer / len(ours.codes):.0f} bytes a code"
+    print_target(f"codes and buckets, against {kind}", measured, 0.5, both <= peer / 2)
+
+
+def compare(home, query_files, *, with_pgvector):
+    ours = Ours(Database(home=home), query_files)
+    against_faiss(ours, [ours.index.prefix.buckets * times for times in (1, 2, 4)])
+    if with_pgvector:
+        with ours.database.connect() as connection:
+            load_pgvector(connection, ours.stored)
+            for kind in PGVECTOR:
+                _, seconds = timed(index_pgvector, connection, kind)
+                print(f"  pgvector's {kind} built in {seconds:.0f} s")
+                against_pgvector(ours, connection, kind)
+                connection.execute("DROP INDEX peer_index")
+            connection.execute("DROP TABLE peer")

@@ -1,0 +1,88 @@
+"""What the calls for browsing a library return. The field names are those of the JSON."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from birddb.results import SpeciesEntry, Suspect
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page(Generic[Item]):
+    """Part of a list, and the length of the whole."""
+
+    items: tuple[Item, ...]
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """What a species' references lack, as in the view `coverage_gaps`."""
+
+    scientific_name: str
+    common_name: str | None
+    known_from: Literal["audio", "metadata", "background"]
+    with_audio: int
+    recordists: int
+    places: int
+    missing_seasons: list[str]
+    missing_sound_types: list[str]
+    lacks: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Locality:
+    """A position to a hundredth of a degree, and how many records are there."""
+
+    latitude: float
+    longitude: float
+    records: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Band:
+    """A band of elevation, and how many records are in it."""
+
+    from_m: int
+    to_m: int
+    records: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpeciesDetails:
+    """Where and when a species was recorded.
+
+    Attributes:
+        coverage: None for a species that labels nothing.
+        places: The 2,000 that have most records.
+        hours: Its records in each hour of the local day, from midnight.
+        months: Its records in each month, from January.
+    """
+
+    species: SpeciesEntry
+    coverage: Coverage | None
+    places: tuple[Locality, ...]
+    elevations: tuple[Band, ...]
+    hours: tuple[int, ...]
+    months: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totals:
+    """How much a library holds. Every change to its references advances `revision`."""
+
+    recordings: int
+    species: int
+    hours: float
+    removed: int
+    without_audio: int
+    default_method: str
+    revision: int
+
+
+class Suspects(NamedTuple):
+    """The suspects that nobody has settled, and whether a newer audit is under way."""
+
+    suspects: list[Suspect]
+    auditing: bool
