@@ -16,6 +16,14 @@ import numpy as np
 import birddb
 from birddb.parallel import cores
 
+# A process starts with its parent's peak memory as its own, so the parent has to be small.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def parser(description):
     arguments = argparse.ArgumentParser(description=description)
@@ -50,17 +58,15 @@ def timed(function, *arguments, **options):
 def run(*command, home=None):
     """Run Python, and return the process's seconds and its peak memory in MiB."""
     environment = {key: value for key, value in os.environ.items() if key != "BIRDDB_URL"}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *map(str, command)],
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, command)],
         env=environment | {"BIRDDB_HOME": str(home or "")},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    ) as process:
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, messages.decode()
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    seconds, kib = map(float, done.stdout.split())
+    return seconds, kib / 1024
 
 
 def bare_birdnet_s(model_dir, table):

@@ -9,6 +9,7 @@ import numpy as np
 from common import (
     all_codes,
     audio_of,
+    keys_of,
     parser,
     print_machine,
     print_target,
@@ -85,7 +86,7 @@ def compare_graph(home):
     exact.add(codes)
     k = search.method.neighbours
     kth = exact.search(queries, k)[0][:, -1]
-    recall = recall_of(rows_of(stored[~asked], found), codes, queries, kth)
+    recall = recall_of(rows_of(keys_of(stored[~asked]), found), codes, queries, kth)
     faiss.omp_set_num_threads(1)
     theirs_s, reached, name = best_faiss(codes, queries, k, kth, recall)
     micro = 1e6 / len(queries)

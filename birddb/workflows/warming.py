@@ -19,9 +19,9 @@ def warm_up(connection: Connection, searchable: Searchable) -> None:
     song = AudioArray(sing(VOICES[0], np.random.default_rng(0), duration_s=3), RATE_HZ)
     Identifier(connection, searchable, Context(latitude=0, longitude=0), 1).identify(song)
     census = searchable.census
-    if not isinstance(searchable, CodeSearch) or census.codes.sum() > room_for(
-        search.method.code_bytes
-    ):
+    if not isinstance(searchable, CodeSearch):
+        return
+    if census.codes.sum() > room_for(searchable.method.code_bytes):
         return
     # A library's own codes lead to the buckets and the recordings that queries will need.
     ids = census.recording_ids
