@@ -3,15 +3,22 @@
 from typing import TYPE_CHECKING
 
 from birddb.context import Context
+from birddb.decisions import Decision
+from birddb.detections import Detection, FileDetections, Run
 from birddb.errors import BirddbError, InputError, UsageError
+from birddb.overviews import Band, Coverage, Locality, Page, SpeciesDetails, Suspects, Totals
 from birddb.query_result import QueryResult
+from birddb.reports import Backup, CheckReport, Damage
 from birddb.results import (
     Candidate,
     Evaluation,
+    EventScore,
+    EventScores,
     Evidence,
     Identification,
     IndexStatus,
     IngestReport,
+    Place,
     Preview,
     Recording,
     Relocation,
@@ -38,26 +45,43 @@ else:
 
 
 __all__ = [
+    "Backup",
+    "Band",
     "BirddbError",
     "Candidate",
+    "CheckReport",
     "Context",
+    "Coverage",
+    "Damage",
+    "Decision",
+    "Detection",
     "Evaluation",
+    "EventScore",
+    "EventScores",
     "Evidence",
+    "FileDetections",
     "Identification",
     "IndexStatus",
     "IngestReport",
     "InputError",
     "Library",
+    "Locality",
+    "Page",
+    "Place",
     "Preview",
     "QueryResult",
     "Recording",
     "Relocation",
+    "Run",
     "Span",
+    "SpeciesDetails",
     "SpeciesEntry",
     "SpeciesPruning",
     "SpeciesScore",
     "Status",
     "Suspect",
+    "Suspects",
     "TaxonomyReport",
+    "Totals",
     "UsageError",
 ]

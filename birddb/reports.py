@@ -4,7 +4,7 @@ import datetime as dt
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Part: TypeAlias = Literal["arrays", "codes", "buckets", "spans", "sightings", "store"]
+Part: TypeAlias = Literal["arrays", "codes", "buckets", "spans", "sightings", "summaries", "store"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -46,8 +46,9 @@ def saved(stocked, tmp_path):
 
 
 def contents(library):
-    """Every row of every table, but for the revision."""
-    names = sql(library, "SELECT tablename FROM pg_tables WHERE schemaname = 'birddb'")
+    """Every row of every table, but for the revision. Summaries count, stored yet or not."""
+    tables = sql(library, "SELECT tablename FROM pg_tables WHERE schemaname = 'birddb'")
+    names = {*tables, ("index_pages",)} - {("summaries",)}
     rows = "SELECT md5((to_jsonb(t) - 'revision')::text) FROM birddb.{} t"
     return {name: sorted(sql(library, rows.format(name))) for (name,) in names}
 

@@ -120,9 +120,7 @@ def test_darwin_core_ids_are_unique_and_outlast_storing_and_review():
     zone = dt.timezone(dt.timedelta(hours=-4))
     place = {"latitude": -18.5, "longitude": -66.9}
     one = event("/a/x y.wav", starts_at=dt.datetime(2024, 5, 1, 6, 0, 0, 500, zone), **place)
-    stored = replace(
-        one, file="/b/moved.wav", id=7, review="relabelled", relabelled_as="Parus major"
-    )
+    stored = replace(one, file="/b.wav", id=7, review="relabelled", relabelled_as="Parus major")
     others = [replace(one, **c) for c in ({"audio_sha256": "00"}, {"scientific_name": "Aus bus"})]
     first, second, *rest = rows(darwincore.write, [one, stored, *others, replace(one, end=2)])
     assert (

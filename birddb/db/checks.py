@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from birddb.db import store
-from birddb.db.database import Connection
+from birddb.db.database import Connection, writing
 from birddb.db.shipped import query
 
 
@@ -61,6 +61,17 @@ def replace_codes(
 def drop_codes(connection: Connection, index_id: int, recording_id: int) -> None:
     """Delete a recording's codes."""
     connection.execute(query("drop_codes"), (index_id, recording_id))
+
+
+def wrong_summaries(connection: Connection) -> int:
+    """Count the stored summaries that the rows beneath them contradict."""
+    return int(connection.execute(query("wrong_summaries")).fetchall()[0].count)
+
+
+def summarise_afresh(connection: Connection) -> None:
+    """Replace every summary."""
+    with writing(connection):
+        connection.execute(query("clear_summaries"))
 
 
 def wrong_sightings(connection: Connection) -> list[int]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from birddb.db import checks
 from birddb.db.shipped import schema_versions
 from birddb.library.base import Base, PathLike
 from birddb.reports import Backup, CheckReport
@@ -34,8 +35,9 @@ class Keeping(Base):
         from birddb.db.restoring import restore
 
         loaded = restore(self._database, Path(file), self._progress, replace=replace)
-        if loaded.schema != schema_versions()[-1]:
-            with self._database.connect() as connection:
+        with self._database.connect() as connection:
+            checks.summarise_afresh(connection)
+            if loaded.schema != schema_versions()[-1]:
                 keep_up(connection, self._progress, may_refit=False)
         return loaded
 

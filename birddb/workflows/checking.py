@@ -53,6 +53,9 @@ def examine(connection: Connection, progress: Progress) -> Examination:
         if ids := tuple(found.sightings):
             problem = f"The context prior has the wrong place, hour or species for {_named(ids)}."
             found.damage.append(Damage(part="sightings", problem=problem, recording_ids=ids))
+        if checks.wrong_summaries(connection):
+            problem = "The stored counts of the indexes' recordings and codes are wrong."
+            found.damage.append(Damage(part="summaries", problem=problem))
         files = checks.stored_files(connection)
         found.stored_files = len(files)
         for name in reported(files, len(files), "Checking managed audio", progress):

@@ -60,6 +60,7 @@ def _repair(connection: Connection, found: Examination, progress: Progress) -> I
             "This machine has no sound copy of some managed audio. Run the repair on one that has"
             " used it, or add the same file again."
         )
+    checks.summarise_afresh(connection)
     if found.sightings:
         with writing(connection):
             species.note_changes(connection, found.sightings)

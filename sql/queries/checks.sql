@@ -54,3 +54,12 @@ FROM (
 ) files
 GROUP BY name
 ORDER BY name;
+
+-- name: wrong_summaries
+-- How many stored summaries the rows beneath them contradict.
+SELECT count(*) FROM birddb.summaries s, birddb.summary_of(s.index_id, s.generation, s.page) fresh
+WHERE s IS DISTINCT FROM fresh;
+
+-- name: clear_summaries
+-- Have the end of this write make every summary again.
+DELETE FROM birddb.summaries;
