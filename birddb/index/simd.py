@@ -59,10 +59,10 @@ def add_rows(
 ) -> Any:
     """Add twice some rows of a block to the number in its first DIGITS rows, in every lane.
 
-    The block starts at row `first`, and `chosen` lists `groups` times AT_ONCE of its rows. The sum
-    goes to the first DIGITS rows of `out`, and the next marks where it is at least `least`, whose
-    digits are given as words of all zeros or all ones. Returns whether any lane is marked.
-    The same rows of the `next` block are sent for meanwhile.
+    The block starts at row `first`, and `chosen` lists `groups` times AT_ONCE of its rows, `from`
+    a place in it. The sum goes to the first DIGITS rows of `out`, and the next marks where it is at
+    least `least`. Returns whether any lane is marked. The same rows of the `next` block are sent
+    for meanwhile.
     """
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
