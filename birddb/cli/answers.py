@@ -12,8 +12,8 @@ from birddb.cli import options
 from birddb.cli.options import Format
 from birddb.cli.shell import emit, opened, progress_bar, report, say, show, utf8_out
 from birddb.errors import InputError
-from birddb.exports import lifeclef, plain, spreadsheet
-from birddb.results import Identification, SpeciesScore
+from birddb.exports import lifeclef, plain, scores, spreadsheet
+from birddb.results import Identification
 
 
 class AnswerFormat(enum.StrEnum):
@@ -41,6 +41,7 @@ def identify(
     ] = False,
     method: options.MethodName = None,
     _model_dir: options.ModelDir = None,
+    scheduler: options.Scheduler = None,
     output: Annotated[
         AnswerFormat,
         typer.Option(
@@ -81,6 +82,7 @@ def identify(
             top=top,
             method=method,
             all_species=all_species,
+            scheduler=scheduler,
         )
         if output is AnswerFormat.LIFECLEF:
             lifeclef.write(answered(results), library.lifeclef_classes(), utf8_out())
@@ -101,6 +103,12 @@ def evaluate(
         str | None, typer.Argument(metavar="[TABLE]", help="Labelled queries, as for ingest.")
     ] = None,
     no_context: options.NoContext = False,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="P", help="The least that an event needs, as in detect."
+        ),
+    ] = None,
     method: options.MethodName = None,
     _model_dir: options.ModelDir = None,
     output: options.Output = Format.TABLE,
@@ -109,19 +117,26 @@ def evaluate(
     """Measure accuracy on labelled queries, or by cross-validation.
 
     With no table, each recordist's recordings are held out of the library in turn. CSV gives the
-    figures for each species.
+    figures for each species. Queries with annotated spans also score the events of detect.
 
     Example: birddb evaluate queries.csv --no-context
     """
+    from birddb.workflows.detecting import LEAST_CONFIDENCE
+
     with opened(call, db) as library:
-        result = library.evaluate(table, use_context=not no_context, method=method)
+        result = library.evaluate(
+            table,
+            use_context=not no_context,
+            method=method,
+            min_confidence=LEAST_CONFIDENCE if min_confidence is None else min_confidence,
+        )
     report(result.notes, result.failures)
     emit(
         output,
         [result],
-        table=functools.partial(map, plain.evaluation),
-        columns=spreadsheet.columns_of(SpeciesScore),
-        rows=lambda evaluation: map(vars, evaluation.per_species),
+        table=functools.partial(map, scores.table),
+        columns=scores.columns(result),
+        rows=scores.rows,
     )
     raise typer.Exit(1 if result.failures else 0)
 

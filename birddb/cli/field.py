@@ -85,6 +85,7 @@ def detect(
     ] = False,
     method: options.MethodName = None,
     _model_dir: options.ModelDir = None,
+    scheduler: options.Scheduler = None,
     output: EventOutput = EventFormat.TABLE,
     folder: OutputFolder = None,
     plot: Annotated[
@@ -117,6 +118,7 @@ def detect(
             site=site,
             sites=sites,
             store=not no_store,
+            scheduler=scheduler,
         )
         emit_events(output, tally.events(results), folder, sources=audio, analysed=tally.files)
     tally.conclude()

@@ -48,6 +48,7 @@ def ingest(
         bool, typer.Option("--dry-run", help="Show what would be read, and store nothing.")
     ] = False,
     _model_dir: options.ModelDir = None,
+    scheduler: options.Scheduler = None,
     output: options.Output = Format.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -68,7 +69,13 @@ def ingest(
         result = (
             library.preview(*sources, **stated)
             if dry_run
-            else library.ingest(*sources, **stated, keep_missing=keep_missing, non_bird=non_bird)
+            else library.ingest(
+                *sources,
+                **stated,
+                keep_missing=keep_missing,
+                non_bird=non_bird,
+                scheduler=scheduler,
+            )
         )
     if isinstance(result, IngestReport):
         _finish(result, output)

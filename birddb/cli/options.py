@@ -53,6 +53,10 @@ ModelDir = Annotated[
         callback=_name_model_dir,
     ),
 ]
+Scheduler = Annotated[
+    str | None,
+    _text("--scheduler", "ADDRESS", "Do the work on a Dask cluster, as in tcp://HOST:8786."),
+]
 NoContext = Annotated[bool, typer.Option("--no-context", help="Rank on sound alone.")]
 Latitude = Annotated[str | None, _text("--lat", "DEGREES", "Latitude; south is negative.")]
 Longitude = Annotated[str | None, _text("--lon", "DEGREES", "Longitude; west is negative.")]

@@ -51,7 +51,7 @@ def identification(answer: Identification) -> str:
 def evaluation(result: Evaluation, *, per_species: bool = True) -> str:
     """Show each species' figures, then the overall ones, where the eye lands."""
     rows = [
-        [s.scientific_name, str(s.queries), *map(_ratio, (s.precision, s.recall, s.f1))]
+        [s.scientific_name, str(s.queries), *map(ratio, (s.precision, s.recall, s.f1))]
         for s in result.per_species
     ]
     lines = []
@@ -65,11 +65,11 @@ def evaluation(result: Evaluation, *, per_species: bool = True) -> str:
         "Queries": result.queries,
         "Not scored": result.queries_without_reference
         and f"{result.queries_without_reference}, whose species had no reference to be found by",
-        "mAP": _ratio(result.map, 3),
-        "mAP with background": _ratio(result.map_with_background, 3),
-        "mAP over the top five": _ratio(result.map_top5, 3),
-        "Top-1": _ratio(result.top1, 3),
-        "Top-5": _ratio(result.top5, 3),
+        "mAP": ratio(result.map, 3),
+        "mAP with background": ratio(result.map_with_background, 3),
+        "mAP over the top five": ratio(result.map_top5, 3),
+        "Top-1": ratio(result.top1, 3),
+        "Top-5": ratio(result.top5, 3),
         "Marked match": result.matches and f"{result.matches}, {result.match_precision:.0%} right",
     }
     return "\n".join(lines + _facts(facts))
@@ -219,7 +219,7 @@ def _candidate(candidate: Candidate) -> list[str]:
         name += " [non-bird]"
     # Rounded down, so that it never shows a verdict's threshold that it has not reached.
     confidence = candidate.confidence and int(candidate.confidence * 100 + 1e-6) / 100
-    return [name, _ratio(confidence), f"{candidate.score:.3f}"]
+    return [name, ratio(confidence), f"{candidate.score:.3f}"]
 
 
 def _remarks(candidate: Candidate) -> Iterator[str]:
@@ -234,7 +234,8 @@ def _remarks(candidate: Candidate) -> Iterator[str]:
         yield candidate.note + rank
 
 
-def _ratio(value: float | None, digits: int = 2) -> str:
+def ratio(value: float | None, digits: int = 2) -> str:
+    """Write a share, or a dash if there was nothing to count."""
     return "-" if value is None else f"{value:.{digits}f}"
 
 

@@ -8,23 +8,23 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from birddb.audio.decoding import AudioArray, AudioFile
 from birddb.audio.folders import expand_folders
-from birddb.audio.limited import LimitedFile
 from birddb.context import Context
 from birddb.db.reuse import ReusingDatabase
-from birddb.errors import BirddbError, InputError, UsageError
-from birddb.library.base import Base, PathLike
+from birddb.errors import BirddbError, InputError
+from birddb.library.base import Base, PathLike, audio_from
 from birddb.overviews import Suspects
-from birddb.parallel import one_blas_thread, ordered_map, reported
+from birddb.parallel import one_blas_thread, reported
 from birddb.results import (
     Evaluation,
     Identification,
 )
 from birddb.sources import read_sources
+from birddb.workflows.asking import Question, identify_files
+from birddb.workflows.detecting import LEAST_CONFIDENCE
 from birddb.workflows.evaluate import Evaluator
-from birddb.workflows.identify import Identifier
 from birddb.workflows.standing import StandingAudit
+from birddb.workflows.wanting import confidence_of
 from birddb.workflows.warm import NOTHING_TO_SEARCH
 from birddb.workflows.warming import warm_up
 
@@ -59,25 +59,11 @@ class Answers(Base):
         Raises:
             InputError: The file cannot be read.
         """
-        source: AudioFile | AudioArray
-        if isinstance(audio, str | os.PathLike):
-            path = Path(audio)
-            source = AudioFile(path) if longest_s is None else LimitedFile(path, longest_s)
-        elif sample_rate_hz is None:
-            raise UsageError("Give sample_rate_hz with an array of samples.")
-        else:
-            source = AudioArray(audio, sample_rate_hz)
+        source = audio_from(audio, sample_rate_hz, longest_s)
+        question = Question(context, top, method, use_context, all_species)
         with self._database.snapshot() as connection, one_blas_thread():
             searchable = self._warm.searchable(connection, method)
-            identifier = Identifier(
-                connection,
-                searchable,
-                context,
-                top,
-                use_context=use_context,
-                all_species=all_species,
-            )
-            return identifier.identify(source)
+            return question.identifier(connection, searchable).identify(source)
 
     def identify_many(
         self,
@@ -88,42 +74,35 @@ class Answers(Base):
         method: str | None = None,
         use_context: bool = True,
         all_species: bool = False,
+        scheduler: str | None = None,
     ) -> Iterator[Identification | InputError]:
         """Identify files and folders on all cores, in order, against one state of the library.
 
-        A file that cannot be read gives its error in place of an answer.
+        A file that cannot be read gives its error in place of an answer. `scheduler` is the
+        address of a Dask scheduler, whose workers are then to do the work.
         """
         given = [sources] if isinstance(sources, str | os.PathLike) else sources
         paths = expand_folders(map(Path, given))
-        with self._database.snapshot() as connection:
+        question = Question(context, top, method, use_context, all_species)
+        with self._database.snapshot() as connection, self._crew(scheduler) as crew:
             searchable = self._warm.searchable(connection, method)
-            identifier = Identifier(
-                connection,
-                searchable,
-                context,
-                top,
-                use_context=use_context,
-                all_species=all_species,
-            )
-
-            def answer(path: Path | InputError) -> Identification | InputError:
-                try:
-                    return (
-                        path
-                        if isinstance(path, InputError)
-                        else identifier.identify(AudioFile(path))
-                    )
-                except InputError as error:
-                    return error
-
-            yield from reported(
-                ordered_map(answer, paths), len(paths), "Identifying", self._progress
-            )
+            answers = identify_files(connection, searchable, question, paths, crew)
+            with contextlib.closing(answers):
+                yield from reported(answers, len(paths), "Identifying", self._progress)
 
     def evaluate(
-        self, table: PathLike | None = None, *, use_context: bool = True, method: str | None = None
+        self,
+        table: PathLike | None = None,
+        *,
+        use_context: bool = True,
+        method: str | None = None,
+        min_confidence: float = LEAST_CONFIDENCE,
     ) -> Evaluation:
-        """Measure accuracy on a table or folder of labelled queries, or by cross-validation."""
+        """Measure accuracy on a table or folder of labelled queries, or by cross-validation.
+
+        Queries with annotated spans also score the events that reach `min_confidence`.
+        """
+        min_confidence = confidence_of(min_confidence, "min_confidence")
         if table is not None:
             found = read_sources([Path(table)])
             if not found.records:
@@ -135,7 +114,7 @@ class Answers(Base):
             evaluator = Evaluator(connection, searchable, use_context=use_context)
             if table is None:
                 return evaluator.of_library(self._progress)
-            return evaluator.of_queries(found, self._progress)
+            return evaluator.of_queries(found, self._progress, min_confidence)
 
     def warm_up(self, method: str | None = None) -> None:
         """Load the kernels and an index now, so that the next query does not wait for them."""

@@ -41,6 +41,7 @@ class Collection(Base):
         columns: Mapping[str, str] | None = None,
         keep_missing: bool = False,
         non_bird: bool = False,
+        scheduler: str | None = None,
     ) -> IngestReport:
         """Add recordings, and take over corrections to those that the library has.
 
@@ -55,11 +56,17 @@ class Collection(Base):
             columns: The heading of each field that tables spell in an unusual way.
             keep_missing: Keep rows whose audio is absent, as metadata alone.
             non_bird: The labels are nuisance sounds, which makes their matches `no_match`.
+            scheduler: The address of a Dask scheduler, whose workers are to decode the audio.
         """
         found = _read(sources, species, common_name, recordist, context, columns)
-        with self._database.connect() as connection:
+        with self._database.connect() as connection, self._crew(scheduler) as crew:
             return ingest(
-                connection, found, self._progress, keep_missing=keep_missing, non_bird=non_bird
+                connection,
+                found,
+                self._progress,
+                keep_missing=keep_missing,
+                non_bird=non_bird,
+                crew=crew,
             )
 
     def preview(

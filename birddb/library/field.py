@@ -10,23 +10,25 @@ from typing import Literal, Unpack
 
 from numpy.typing import ArrayLike
 
-from birddb.audio.decoding import AudioArray, AudioFile
+from birddb.audio.decoding import AudioFile
 from birddb.context import Context
 from birddb.db import events, field, recordings, runs
 from birddb.db.database import Connection
 from birddb.detections import Detection, FileDetections, ReviewFilter, Run
 from birddb.errors import BirddbError, InputError, UsageError
-from birddb.library.base import Base, PathLike
+from birddb.library.base import Base, PathLike, audio_from
 from birddb.parallel import cores, one_blas_thread
 from birddb.sources.sites import Sites
 from birddb.workflows.batching import Batch
+from birddb.workflows.citing import Citations
 from birddb.workflows.codesearch import CodeSearch
 from birddb.workflows.detecting import LEAST_CONFIDENCE, Detector
 from birddb.workflows.ledger import Ledger
+from birddb.workflows.listening import listening
 from birddb.workflows.recalling import Filters, choice_of, described, one_detection
 from birddb.workflows.situating import Placement, Placer, situated
 from birddb.workflows.wanting import Asked, SpeciesList, Thresholds, terms_of
-from birddb.workflows.warm import NOTHING_TO_SEARCH
+from birddb.workflows.warm import NOTHING_TO_SEARCH, hashed
 
 _READ_ONLY = "The database is read-only for this role, so nothing is stored."
 
@@ -66,14 +68,10 @@ class Field(Base):
         Raises:
             InputError: The file cannot be read.
         """
-        source: AudioFile | AudioArray
-        if isinstance(audio, str | os.PathLike):
-            source = AudioFile(Path(audio))
+        source = audio_from(audio, sample_rate_hz)
+        if isinstance(source, AudioFile):
             placement = Placer(context, None, None).place(source.path, source.path.parent)
-        elif sample_rate_hz is None:
-            raise UsageError("Give sample_rate_hz with an array of samples.")
         else:
-            source = AudioArray(audio, sample_rate_hz)
             placement = Placement(stated=context or Context(), context=context or Context())
         asked = Asked(min_confidence, species, thresholds, all_species, skip_quiet, use_context)
         notes: list[str] = []
@@ -102,18 +100,21 @@ class Field(Base):
         site: str | None = None,
         sites: PathLike | None = None,
         store: bool = True,
+        scheduler: str | None = None,
     ) -> Iterator[FileDetections | InputError]:
         """Detect in files and folders on all cores, in order, against one state of the library.
 
-        Each file is stored as it is given, and one that is done already is not analysed again. A
-        file that cannot be read gives its error in place of a result. `site` names the site of all
-        the files, and `sites` is a table of sites. The other options are those of `detect`.
+        Each file is stored once it is finished, and one that is done already is not analysed again.
+        A file that cannot be read gives its error in place of a result. `site` names the site of
+        all the files, `sites` is a table of sites, and `scheduler` is the address of a Dask
+        scheduler whose workers are to do the listening. The other options are those of `detect`.
         """
         given = [sources] if isinstance(sources, str | os.PathLike) else sources
         asked = Asked(min_confidence, species, thresholds, all_species, skip_quiet, use_context)
         notes: list[str] = []
         placer = Placer(context, site, None if sites is None else Sites(Path(sites), notes))
         with self._database.snapshot() as connection, contextlib.ExitStack() as stack:
+            crew = stack.enter_context(self._crew(scheduler))
             search = self._hashed(connection, method)
             terms = terms_of(connection, search, asked, notes)
             ledger = None
@@ -124,15 +125,16 @@ class Field(Base):
                 ledger = Ledger(writer, key, terms.listened_for)
             elif store:
                 notes.append(_READ_ONLY)
-            detector = Detector(connection, search, terms.wanted)
+            job = listening(connection, search, terms.wanted, ledger, use_context=use_context)
+            citations = Citations(connection)
             batch = Batch(
-                map(Path, given), detector, placer, ledger, self._progress, use_context=use_context
+                map(Path, given), placer, ledger, citations, self._progress, use_context=use_context
             )
             if context and context.time and len(batch.paths) > 1:
                 notes.append(
                     f"All {len(batch.paths):,} files are taken to start at the given time."
                 )
-            yield from batch.results(notes)
+            yield from batch.results(stack.enter_context(crew.start(job)), notes)
 
     def detections(
         self,
@@ -215,8 +217,4 @@ class Field(Base):
         search = self._warm.searchable(connection, method)
         if not (search and search.species):
             raise BirddbError(NOTHING_TO_SEARCH)
-        if not isinstance(search, CodeSearch):
-            raise UsageError(
-                f"The {search.name} method cannot time events. Choose another --method."
-            )
-        return search
+        return hashed(search)

@@ -50,9 +50,7 @@ class Evaluator:
         self._folds = CrossValidation(connection, searchable)
         self._numbers = {name_key(s.scientific_name): at for at, s in enumerate(searchable.species)}
 
-    def of_queries(
-        self, found: Reading, progress: Progress, min_confidence: float = 0.6
-    ) -> Evaluation:
+    def of_queries(self, found: Reading, progress: Progress, min_confidence: float) -> Evaluation:
         """Identify labelled files, and detect in annotated ones. Each is hidden from itself."""
         outcomes, failures, notes = [], list(found.failures), list(found.notes)
         stored: dict[int, Record] = {}

@@ -1,13 +1,10 @@
-"""Adding recordings: decode on all cores, and commit a batch at a time."""
+"""Adding recordings: have a crew decode them, and commit a batch at a time."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
 
-from birddb.audio.decoding import AudioFile
 from birddb.db import indexes, recordings, saving, species
 from birddb.db.database import Connection, reading, writing
 from birddb.db.recordings import StoredRecording
@@ -16,23 +13,19 @@ from birddb.errors import InputError
 from birddb.index.entries import Entries
 from birddb.memory import without_collecting
 from birddb.names import name_key
-from birddb.parallel import batches, ordered_map, reported
+from birddb.parallel import batches, reported
 from birddb.results import IngestReport, Progress
 from birddb.sources.record import Reading, Record
 from birddb.workflows.bucketing import append_missing
 from birddb.workflows.cataloguing import Waiting, keep_metadata
+from birddb.workflows.crew import Crew, Threads
+from birddb.workflows.encoding import Decoded, Encoding
 from birddb.workflows.naming import named
-from birddb.workflows.opened import Encoded, open_indexes, unusable
+from birddb.workflows.opened import Encoder, open_indexes, unusable
 from birddb.workflows.reconciling import Reconciler
-from birddb.workflows.survey import Arrival, survey
+from birddb.workflows.survey import survey
 from birddb.workflows.taxonomy import import_taxonomy
 from birddb.workflows.upkeep import keep_up, prepare_for
-
-
-class _Decoded(NamedTuple):
-    arrival: Arrival
-    codes_by_index: dict[int, Entries]
-    remark: str | None = None
 
 
 def ingest(
@@ -42,6 +35,7 @@ def ingest(
     *,
     keep_missing: bool = False,
     non_bird: bool = False,
+    crew: Crew | None = None,
 ) -> IngestReport:
     """Bring the library into line with some records. All are searchable on return."""
     report = IngestReport(failures=found.failures, notes=found.notes)
@@ -71,12 +65,13 @@ def ingest(
 
     if arrivals:
         encoded = prepare_for(connection, [a.path for a in arrivals if not a.audio], progress)
-        run = _Run(connection, report, encoded)
-        results = reported(ordered_map(run.decode, arrivals), len(arrivals), "Ingesting", progress)
-        for batch in batches(results):
-            report.failures += [result for result in batch if isinstance(result, str)]
-            with writing(connection):
-                run.store([result for result in batch if not isinstance(result, str)])
+        run = _Run(connection, report)
+        encoding = Encoding(crew or Threads(), run.encoders, encoded)
+        with contextlib.closing(encoding.of(arrivals)) as results:
+            for batch in batches(reported(results, len(arrivals), "Ingesting", progress)):
+                report.failures += [result for result in batch if isinstance(result, str)]
+                with writing(connection):
+                    run.store([result for result in batch if not isinstance(result, str)])
     _learn_codes(connection, records)
     report.notes += keep_up(connection, progress, may_refit=True)
     return report
@@ -111,32 +106,18 @@ def _learn_codes(connection: Connection, records: Sequence[Record]) -> None:
 
 
 class _Run:
-    def __init__(
-        self, connection: Connection, report: IngestReport, encoded: dict[Path, Encoded]
-    ) -> None:
-        self._encoded = encoded
+    def __init__(self, connection: Connection, report: IngestReport) -> None:
         self._connection = connection
         self._report = report
         self._reconciler = Reconciler(report)
         with reading(connection):
             self._indexes = open_indexes(connection)
 
-    def decode(self, arrival: Arrival) -> _Decoded | str:
-        """Encode a file that was not recognised, or say why it cannot be. Runs on any thread."""
-        if arrival.audio:
-            return _Decoded(arrival, {})
-        begun = self._encoded.pop(arrival.path, Encoded(AudioFile(arrival.record.path), {}))
-        audio, codes = begun.audio, begun.codes
-        try:
-            for index in self._indexes:
-                if index.stored.id not in codes:
-                    codes[index.stored.id] = index.encoder.encode(audio)
-            known = replace(arrival, file_sha256=audio.file_sha256(), audio=audio.facts())
-        except InputError as error:
-            return arrival.record.explain(error)
-        return _Decoded(known, codes, audio.remark)
+    def encoders(self) -> list[Encoder]:
+        """List those of the indexes as they stood at the last batch."""
+        return [index.encoder for index in self._indexes]
 
-    def store(self, batch: Sequence[_Decoded]) -> None:
+    def store(self, batch: Sequence[Decoded]) -> None:
         """Save recordings with their labels, codes and buckets, within `writing`."""
         connection = self._connection
         roots = Roots(connection)

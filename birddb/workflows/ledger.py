@@ -5,8 +5,9 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from birddb.audio.decoding import AudioFacts
 from birddb.db import events, field, runs, species
 from birddb.db.database import Connection
 from birddb.db.field import FieldRecording
@@ -14,10 +15,18 @@ from birddb.db.roots import Roots, absolute
 from birddb.db.runs import Analysis, RunKey
 from birddb.detections import FileDetections
 from birddb.names import name_key
-from birddb.workflows.listening import Listened
+from birddb.workflows.detecting import Hearing
 from birddb.workflows.naming import Names
 from birddb.workflows.recalling import described
 from birddb.workflows.situating import Placement
+
+
+class Listened(NamedTuple):
+    """What a file's audio is and what is heard in it. `remark` says how it is damaged."""
+
+    facts: AudioFacts
+    hearing: Hearing
+    remark: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +51,13 @@ class Visit:
 
 
 class Ledger:
-    """One run's record, on a connection of its own. Threads may share it."""
+    """One run's record. Storing needs a connection of its own. Threads may share it."""
 
     def __init__(
         self, connection: Connection, key: RunKey, listened_for: dict[str, str | None]
     ) -> None:
         self._connection = connection
-        self._key = key
+        self.key = key
         self._listened_for = listened_for
         self._lock = threading.Lock()
         self._names: tuple[int, Names] | None = None
@@ -79,7 +88,7 @@ class Ledger:
         assert audio
         with self._lock, field.storing(connection) as revision:
             known = field.of_audio(connection, audio.audio_sha256)
-            run_id = runs.find(connection, self._key)
+            run_id = runs.find(connection, self.key)
             analysis = self._analysis(run_id, known, visit)
             already_done, notes = analysis is not None, list[str]()
             if not (analysis or visit.listened):
@@ -87,7 +96,7 @@ class Ledger:
             is_repeat = known is not None and known.id in self._met
             recording = self._keep(visit, known, notes, is_repeat=is_repeat)
             if run_id is None:
-                run_id = runs.add(connection, self._key)
+                run_id = runs.add(connection, self.key)
                 listened_for = self._species_ids(self._listened_for.items(), revision)
                 runs.add_species(connection, run_id, listened_for.values())
             analysis = analysis or self._add(run_id, recording.id, visit, revision)
@@ -108,7 +117,7 @@ class Ledger:
             )
 
     def _if_done(self, visit: Visit, known: FieldRecording | None) -> Visit:
-        is_done = known and self._analysis(runs.find(self._connection, self._key), known, visit)
+        is_done = known and self._analysis(runs.find(self._connection, self.key), known, visit)
         return replace(visit, done=known) if is_done else visit
 
     def _analysis(

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
 
+from birddb.parallel import cores
 from birddb.results import Progress
+from birddb.workflows.crew import Watch
 
 _USUAL_BYTES_PER_S = 32_000
 _MOST_KB = 100_000
@@ -23,43 +25,49 @@ class Pace:
         self._progress = progress
         self._lock = threading.Lock()
         self._bytes = self._shown = 0
-        self._stopped = False
+        self.stopped = False
         self.files_left = len(paths)
         if self._total:
             progress(self._stage, 0, self._total)
 
-    def follow(self, path: Path) -> tuple[Callable[[float], None], Callable[[], None]]:
-        """Return what to call with each further stretch of a file's seconds, and at its end."""
-        left = size = _size(path)
-        bytes_per_s = None
-
-        def advance(seconds: float) -> None:
-            nonlocal left, bytes_per_s
-            if self._stopped:
-                raise CancelledError
-            bytes_per_s = bytes_per_s or _bytes_per_s(path, size)
-            with self._lock:
-                step = min(left, round(seconds * bytes_per_s))
-                left -= step
-                self._add(step)
-
-        def finish() -> None:
-            with self._lock:
-                self.files_left -= 1
-                self._add(left)
-
-        return advance, finish
+    def follow(self, path: Path) -> Watch:
+        """Return what counts one file."""
+        return _Following(self, path)
 
     def stop(self) -> None:
         """Make the work on each file end at its next step, as nobody waits for it."""
-        self._stopped = True
+        self.stopped = True
 
-    def _add(self, count: int) -> None:
-        self._bytes += count
-        done = min(self._bytes // self._unit, self._total) if self.files_left else self._total
-        if done > self._shown and not self._stopped:
-            self._shown = done
-            self._progress(self._stage, done, self._total)
+    def add(self, count: int, *, files: int = 0) -> None:
+        """Count more bytes, and any files that end with them."""
+        with self._lock:
+            self._bytes += count
+            self.files_left -= files
+            done = min(self._bytes // self._unit, self._total) if self.files_left else self._total
+            if done > self._shown and not self.stopped:
+                self._shown = done
+                self._progress(self._stage, done, self._total)
+
+
+class _Following(Watch):
+    def __init__(self, pace: Pace, path: Path) -> None:
+        self._pace, self._path = pace, path
+        self._left = self._size = _size(path)
+        self._bytes_per_s = 0.0
+
+    def cores(self) -> int:
+        return -(-cores() // max(self._pace.files_left, 1))
+
+    def advance(self, seconds: float) -> None:
+        if self._pace.stopped:
+            raise CancelledError
+        self._bytes_per_s = self._bytes_per_s or _bytes_per_s(self._path, self._size)
+        step = min(self._left, round(seconds * self._bytes_per_s))
+        self._left -= step
+        self._pace.add(step)
+
+    def finish(self) -> None:
+        self._pace.add(self._left, files=1)
 
 
 def _size(path: Path) -> int:
