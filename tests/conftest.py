@@ -1,13 +1,18 @@
+import glob
 import itertools
 import os
+import pwd
+import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import psycopg
 import pytest
 import soundfile
+from harness.miniature import load_released
 from hypothesis import settings
 
 import birddb
@@ -90,6 +95,44 @@ def library(server, _templates):
 def stocked(server, _templates):
     """A library of the collection's references."""
     return birddb.Library(server.url(server.database(_templates["stocked"])))
+
+
+@pytest.fixture
+def released(bare_url):
+    """The URL of a library as 0.1.0 stored it."""
+    load_released(bare_url)
+    return bare_url
+
+
+@pytest.fixture(scope="module")
+def system_server():
+    """Debian's PostgreSQL on loopback, with passwords. Gives a function from a role to a URL."""
+    programs = sorted(glob.glob("/usr/lib/postgresql/*/bin"))
+    if not programs:
+        pytest.skip("Debian's postgresql package is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        user = "postgres" if os.geteuid() == 0 else None
+        if user:
+            os.chown(folder, pwd.getpwnam(user).pw_uid, -1)
+
+        def call(program, *arguments):
+            command = [f"{programs[0]}/{program}", "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text("hunter2")
+        Path(folder, "password").chmod(0o644)
+        call(
+            "initdb", "-N", "-E", "UTF8", "-U", "admin", "-A", "scram-sha-256", "--pwfile=password"
+        )
+        call("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k ''")
+        yield (
+            lambda role, password="hunter2": (
+                f"postgresql://{role}:{password}@127.0.0.1:{port}/postgres"
+            )
+        )
+        call("pg_ctl", "stop", "-m", "immediate")
 
 
 @pytest.fixture

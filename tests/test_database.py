@@ -1,12 +1,6 @@
 import contextlib
-import glob
-import os
-import pwd
-import socket
 import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -117,37 +111,6 @@ def test_a_password_that_breaks_the_url_is_not_repeated(password):
     with pytest.raises(UsageError, match="percent-encoded") as caught:
         birddb.Library(f"postgresql://ann:{password}@127.0.0.1/birds")
     assert "hunter" not in str(caught.value)
-
-
-@pytest.fixture(scope="module")
-def system_server():
-    """Debian's PostgreSQL on loopback, with passwords. Gives a function from a role to a URL."""
-    programs = sorted(glob.glob("/usr/lib/postgresql/*/bin"))
-    if not programs:
-        pytest.skip("Debian's postgresql package is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        user = "postgres" if os.geteuid() == 0 else None
-        if user:
-            os.chown(folder, pwd.getpwnam(user).pw_uid, -1)
-
-        def call(program, *arguments):
-            command = [f"{programs[0]}/{program}", "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        Path(folder, "password").write_text("hunter2")
-        Path(folder, "password").chmod(0o644)
-        call(
-            "initdb", "-N", "-E", "UTF8", "-U", "admin", "-A", "scram-sha-256", "--pwfile=password"
-        )
-        call("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k ''")
-        yield (
-            lambda role, password="hunter2": (
-                f"postgresql://{role}:{password}@127.0.0.1:{port}/postgres"
-            )
-        )
-        call("pg_ctl", "stop", "-m", "immediate")
 
 
 def test_debians_server_with_a_role_that_owns_only_its_schema(system_server, collection):

@@ -68,6 +68,7 @@ def test_it_recovers_from_a_crash_even_if_its_process_id_is_reused(embedded, tmp
     os.kill(int(pid), signal.SIGKILL)
     pid_file.write_text(f"{os.getpid()}\n{rest}")
     assert best(library, song("b.wav")) == "Wren"
+    assert f"[{pid}]" in pid_file.with_name("server.log.old").read_text()
 
 
 def test_a_half_made_cluster_is_made_again(embedded, tmp_path):

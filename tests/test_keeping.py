@@ -11,8 +11,6 @@ import pytest
 from conftest import assert_buckets_hold_each_code_once, best, run, sql
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from test_database import system_server  # noqa: F401
-from test_upgrade import released  # noqa: F401
 
 from birddb import BirddbError, Context, InputError, Library
 from birddb.db import database, embedded, programs, store
@@ -67,7 +65,7 @@ def rewritten(path, change):
 
 def test_a_library_moves_to_debians_server_and_back_with_the_same_answers(
     stocked,
-    system_server,  # noqa: F811
+    system_server,
     bare_url,
     song,
     answers,
@@ -185,7 +183,7 @@ def test_bad_files_are_explained_and_change_nothing(stocked, saved, tmp_path):
 
 
 def test_an_older_schema_is_backed_up_as_it_is_and_restored_to_todays(
-    released,  # noqa: F811
+    released,
     library,
     song,
     tmp_path,

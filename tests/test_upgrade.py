@@ -4,33 +4,10 @@ It was made from 35 synthetic songs, seven of each of the first five voices. The
 relabelled, the second removed, and the index built with 128 bits and pruned. The audio is gone.
 """
 
-import zipfile
-
-import psycopg
-import pytest
-from conftest import ROOT, assert_buckets_hold_each_code_once, run
+from conftest import assert_buckets_hold_each_code_once, run
 
 import birddb
-from birddb.db.database import Database
-from birddb.db.migrate import migrate
 from birddb.synthesis.songs import VOICES
-
-
-@pytest.fixture
-def released(bare_url):
-    migrate(Database(bare_url).open, "0002")
-    with (
-        psycopg.connect(bare_url) as connection,
-        zipfile.ZipFile(ROOT / "tests/data/library-0002.zip") as tables,
-    ):
-        connection.execute("DELETE FROM birddb.library")
-        for table in tables.namelist():
-            with connection.cursor().copy(f"COPY birddb.{table} FROM STDIN") as copy:
-                copy.write(tables.read(table))
-            if table not in ("library", "codes", "buckets"):
-                sequence = f"pg_get_serial_sequence('birddb.{table}', 'id')"
-                connection.execute(f"SELECT setval({sequence}, max(id)) FROM birddb.{table}")
-    return bare_url
 
 
 def test_a_released_library_opens_whole_without_its_audio(released, song):

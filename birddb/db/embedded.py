@@ -30,6 +30,7 @@ MAJOR = "18"
 _PORT, _SIDE_PORT = "5432", "5433"  # Only name the socket file.
 _MAX_SOCKET_FOLDER_BYTES = 85  # A socket's whole path must fit in 104 bytes on macOS.
 _PATIENCE_S = 60
+_ROOM_TO_START_BYTES = 16 << 20  # One file of the write-ahead log.
 _RECOVERY_LIMIT = "--timeout=900"
 _SETTINGS = f"""
 # birddb: a socket in this folder, and no TCP.
@@ -146,14 +147,22 @@ class EmbeddedServer:
         from birddb.db.programs import run_program
 
         # PostgreSQL would trust these if their process id had been reused since a crash.
-        for leftover in ("postmaster.pid", f".s.PGSQL.{port}.lock", "server.log"):
+        for leftover in ("postmaster.pid", f".s.PGSQL.{port}.lock"):
             (self.data / leftover).unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):  # After a crash, it has the cause.
+            (self.data / "server.log").replace(self.data / "server.log.old")
         options = ("start", f"--options=-p {port}", _RECOVERY_LIMIT)
         try:
             run_program(
                 "pg_ctl", self.data, *options, inherit=alive, log="server.log", programs=programs
             )
         except BirddbError as error:
+            if shutil.disk_usage(self.data).free < _ROOM_TO_START_BYTES:
+                raise BirddbError(
+                    f"The embedded server cannot start: No space left on the disk of {self.data}."
+                    " Make room elsewhere on that disk, and run the command again. Delete nothing"
+                    " in that folder: what was stored is safe there."
+                ) from None
             raise BirddbError(f"{error} {self._log_tail()}") from None
 
     def _settles_running(self, alive: IO[bytes]) -> bool:

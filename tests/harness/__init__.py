@@ -1,0 +1,1 @@
+"""What the tests share with `benchmarks/faults.py` and `data/make_library.py`."""
