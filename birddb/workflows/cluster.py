@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import pickle
 import re
 import time
@@ -58,7 +59,11 @@ class Cluster:
 
     def close(self) -> None:
         """Disconnect, at which the scheduler cancels any task that is left."""
-        with contextlib.suppress(OSError):
+        # A client that is trying to reconnect logs a traceback on being closed.
+        log, silence = logging.getLogger("distributed.client"), logging.Filter("nothing")
+        with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
+            log.addFilter(silence)
+            closing.callback(log.removeFilter, silence)
             self.client.close(timeout=_ANSWER_S)
 
     @contextlib.contextmanager
@@ -173,7 +178,7 @@ class _ClusterShift(Shift[Result]):
         if isinstance(result, InputError):
             raise result
         if isinstance(result, BirddbError | RuntimeError):
-            raise type(result)(f"On the worker {address}: {result}")
+            raise type(result)(f"On the worker {address}, which has its own settings: {result}")
         return result
 
     async def _tell_all(self, function: str, *arguments: object) -> dict[str, Any]:
