@@ -23,6 +23,7 @@ from birddb.sources.lists import read_thresholds
 from birddb.sources.sites import Sites
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
 from birddb.workflows.detecting import Detector, Hearing
+from birddb.workflows.situating import Placer
 
 A, B, C = (voice.scientific_name for voice in VOICES[:3])
 OSLO = Context(latitude=59.9, longitude=10.7)
@@ -90,7 +91,7 @@ def test_one_file_and_its_samples_give_the_same_events_and_store_nothing(stocked
     )
     samples, rate_hz = soundfile.read(file, dtype="float32")
     assert stocked.detect(samples, sample_rate_hz=rate_hz, use_context=False) == [
-        replace(one, file=None, site=None, starts_at=None)
+        replace(one, file=None, site=None, starts_at=None, audio_sha256=None)
         for one in stocked.detect(file, use_context=False)
     ]
     with pytest.warns(UserWarning, match="omits: Dodo"):
@@ -317,7 +318,13 @@ def test_filters_and_pages(stocked, season, script):
     for filters in ({"species": "Dodo"}, {"site": "east"}, {"file": "nort"}, {"run": 10**12}):
         with pytest.raises(InputError):
             stocked.count_detections(**filters)
-    for filters in ({"review": "maybe"}, {"since": "May"}, {"limit": -1}, {"min_confidence": 80}):
+    for filters in (
+        {"review": "maybe"},
+        {"since": "May"},
+        {"since": day + dt.timedelta(1), "until": day},
+        {"limit": -1},
+        {"min_confidence": 80},
+    ):
         with pytest.raises(UsageError):
             list(stocked.detections(**filters))
     with pytest.raises(InputError, match="no detection"):
@@ -526,3 +533,15 @@ def test_a_killed_batch_goes_on_where_it_stopped(stocked, tmp_path):
         for result in stocked.detect_many(tmp_path, store=False)
         for one in result.detections
     ]
+
+
+@pytest.mark.parametrize("headings", ["Latitude (N),Longitude (E)", "lat_dd,lon_dd", "y,x"])
+def test_a_sites_position_is_read_or_its_table_is_blamed(tmp_path, headings):
+    table = tmp_path / "sites.csv"
+    table.write_text(f"site,{headings},timezone\nnorth,59.9,10.7,UTC\n")
+    file = soundscape(tmp_path / "north/20240501_040000.wav", [], 1)
+    placed = Placer(None, None, Sites(table, [])).place(file, file.parent)
+    if headings == "y,x":
+        assert placed.notes[0].endswith(f"a latitude and a longitude in {table}.")
+    else:
+        assert placed.whereabouts(12).local_time == dt.time(6)

@@ -60,9 +60,54 @@ def test_what_is_written_reads_back_as_the_same_spans(season, library, tmp_path,
         (tmp_path / "all.txt").write_text(capsys.readouterr().out)
         assert spans_in(library, tmp_path / "all.txt") == spans
         emit_events(EventFormat(name), detections, tmp_path / name)
-        assert spans_in(library, *(tmp_path / name).glob("*/*")) == spans
+        assert spans_in(library, *(tmp_path / name).glob("*/dawn*")) == spans
     emit_events(EventFormat.AUDACITY, detections, tmp_path / "audio")
-    assert spans_in(library, tmp_path / "audio") == spans
+    assert spans_in(library, *(tmp_path / "audio").glob("*/*.txt")) == spans
+
+
+@pytest.mark.parametrize("name", ["raven", "audacity", "birdnet"])
+def test_results_beside_the_audio_become_no_references_unless_edited(song, library, tmp_path, name):
+    audio = song("site/dawn.wav")
+    emit_events(EventFormat(name), [event(audio)], audio.parent)
+    (result,) = audio.parent.glob("dawn.*.*")
+    (audio.parent / "dawn.txt").write_text("2\t3\tParus major\n")
+    for source in (audio, audio.parent):
+        assert spans_in(library, source) == {str(audio): (Span("Parus major", 2, 3),)}
+        assert any("own results" in note for note in library.preview(source).notes)
+    result.write_text(result.read_text().replace("merula", "iliacus"))
+    assert Span("Turdus iliacus", 0.5, 1.25) in spans_in(library, audio.parent)[str(audio)]
+
+
+@pytest.mark.parametrize("output", EventFormat)
+def test_a_result_replaces_only_an_unchanged_one_of_the_same_audio(song, tmp_path, capsys, output):
+    north, south, out = song("north/dawn.wav"), song("south/dawn.wav"), tmp_path / "out"
+
+    def emit(audio, name):
+        emit_events(output, [event(audio, name=name)], out, sources=[audio])
+        return {path.name.split(".")[0]: path.read_text() for path in out.glob("dawn*")}
+
+    emit(north, "Aus first")
+    out = out.rename(tmp_path / "moved")
+    assert "Aus second" in emit(north, "Aus second")["dawn"]
+    assert "note" not in capsys.readouterr().err
+    (usual,) = out.glob("dawn*")
+    found = emit(south, "Aus third")
+    assert ("Aus second" in found["dawn"], "Aus third" in found["dawn-2"]) == (True, True)
+    assert f"{usual}: is kept" in capsys.readouterr().err
+    usual.write_text("A person's work")
+    emit(north, "Aus fourth")
+    again = emit(north, "Aus fifth")
+    assert "Aus fifth" in again.pop("dawn-3")
+    assert again == found | {"dawn": "A person's work"}
+
+
+def test_birdnets_own_results_stay(song):
+    audio = song("dawn.wav")
+    theirs, text = audio.with_suffix(".BirdNET.results.csv"), written(birdnet.write, [event(audio)])
+    theirs.write_text(text, newline="")
+    emit_events(EventFormat.BIRDNET, [], audio.parent, sources=[audio], analysed=[audio])
+    assert theirs.read_bytes() == text.encode()
+    assert audio.with_name("dawn-2.BirdNET.results.csv").exists()
 
 
 def test_ravens_times_accumulate_across_files(season):
@@ -94,7 +139,7 @@ def test_results_appear_as_files_finish_and_keep_namesakes_apart(song, tmp_path)
     emit_events(EventFormat.JSON, detections(), out, sources=[tmp_path / "audio"], analysed=files)
     assert {
         str(path.relative_to(out)): [json.loads(s)["file"] for s in path.read_text().splitlines()]
-        for path in out.glob("*/*")
+        for path in out.glob("*/*.jsonl")
     } == {
         "a/x.wav.birddb.jsonl": [str(files[0])] * 2,
         "a/x.flac.birddb.jsonl": [str(files[1])],

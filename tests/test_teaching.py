@@ -3,6 +3,7 @@ import json
 import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -218,6 +219,7 @@ def test_reviews_change_no_reference_and_are_undone_in_order(stocked, night):
     assert (second.file, second.start_s, second.end_s) == ("night.wav", 20.5, 24)
     assert (second.scientific_name, second.relabelled_as) == (RISING, NEW)
     assert (stocked.detection(1).relabelled_as, stocked.detection(2).review) == (NEW, "rejected")
+    second = replace(second, notes=())
     assert stocked.decisions() == [other, second, first]
     assert stocked.decisions(limit=1, offset=1) == [second]
     with pytest.raises(InputError, match=f"later decision {second.id}"):
@@ -271,3 +273,14 @@ def test_any_name_becomes_one_that_the_store_takes(name):
     safe = safe_name(name)
     assert store._PATH.fullmatch(f"{'0' * 64}/{safe}")
     assert len(safe.encode()) <= 200
+
+
+@pytest.mark.usefixtures("night")
+def test_a_misspelt_species_is_remarked_on(stocked):
+    for made in (
+        stocked.review(1, "relabel", species=FALLING + "s"),
+        stocked.teach(2, species="Falling Whistlr"),
+        stocked.review_reference(1, "relabel", species="rising wistler"),
+    ):
+        assert "is a new label. Did you mean" in made.notes[0]
+    assert stocked.review(1, "relabel", species="falling whistler").notes == ()

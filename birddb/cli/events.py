@@ -2,6 +2,7 @@
 
 import enum
 import io
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -39,7 +40,7 @@ OutputFolder = Annotated[
     typer.Option("--output", metavar="FOLDER", help="Write a result file for each audio file."),
 ]
 
-# Not `.Table.1.selections.txt` or a bare `.txt`, which would replace a person's own annotations.
+# Not `.Table.1.selections.txt` or a bare `.txt`, which are for a person's own annotations.
 _WRITERS = {
     EventFormat.TABLE: Writer(events.write_table, ".birddb.txt"),
     EventFormat.JSON: Writer(events.write_json, ".birddb.jsonl"),
@@ -73,7 +74,13 @@ def emit_events(
     writer = _WRITERS[output]
     if folder is not None:
         written = write_each(writer, detections, folder, sources=sources, analysed=analysed)
-        say(f"Wrote {count(written, 'result file')} in {folder}.")
+        for usual, path in itertools.islice(written.diverted.items(), 1):
+            more = len(written.diverted) - 1
+            say(
+                f"note: {usual}: is kept, as it is another program's, edited, or for other audio."
+                f" The result is {path.name}." + (f" Likewise for {more:,} more." if more else "")
+            )
+        say(f"Wrote {count(written.files, 'result file')} in {folder}.")
         return
     if output is EventFormat.AUDACITY:
         if len(expand_folders(map(Path, sources))) > 1:

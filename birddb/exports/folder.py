@@ -1,5 +1,6 @@
 """A result file for each audio file, in folders that mirror the audio's."""
 
+import functools
 import itertools
 import os
 import pickle
@@ -13,6 +14,7 @@ from typing import IO, NamedTuple, TextIO
 from birddb.audio.folders import AUDIO_SUFFIXES
 from birddb.detections import Detection
 from birddb.exports.events import full_path
+from birddb.sources.stamps import Stamps
 from birddb.workflows.placing import make_folder, numbered, replacing, shortened
 
 
@@ -23,6 +25,13 @@ class Writer(NamedTuple):
     ending: str
 
 
+class Written(NamedTuple):
+    """How many result files there are, and each that made way for a file of its usual name."""
+
+    files: int
+    diverted: dict[Path, Path]
+
+
 def write_each(
     writer: Writer,
     detections: Iterable[Detection],
@@ -30,8 +39,8 @@ def write_each(
     *,
     sources: Iterable[str | Path] = (),
     analysed: Iterable[str | Path] = (),
-) -> int:
-    """Write the result files, and return how many there are.
+) -> Written:
+    """Write the result files. Each replaces only birddb's own unchanged result for its audio.
 
     Args:
         writer: The format.
@@ -47,26 +56,26 @@ def write_each(
     with tempfile.TemporaryFile() as scratch:
         spool, pending = _Spool(scratch), {}
 
-        def write(audio: str, path: Path) -> None:
-            with (
-                replacing(path) as part,
-                part.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
-            ):
-                writer.write(spool.of(audio), out)
+        def write(audio: str, layout: _Layout) -> None:
+            path = layout.path(audio)
+            with replacing(path) as part:
+                with part.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
+                    writer.write(spool.of(audio), out)
+                layout.stamps(path.parent).add(path.name, part, layout.audio(audio))
 
         for audio, group in itertools.groupby(detections, full_path):
             is_new = audio not in spool.places
             spool.add(audio, group)
             if layout and is_new:
-                write(audio, layout.path(audio))
+                write(audio, layout)
             else:
                 pending[audio] = True
         empty = (audio for audio in map(os.path.abspath, analysed) if audio not in spool.places)
         pending |= dict.fromkeys(empty, True)
         layout = layout or _Layout(folder, writer.ending, [Path(a) for a in pending if a])
         for audio in pending:
-            write(audio, layout.path(audio))
-    return len(layout.paths)
+            write(audio, layout)
+    return Written(len(layout.paths), layout.diverted)
 
 
 class _Spool:
@@ -98,17 +107,26 @@ class _Layout:
         if self._base.is_relative_to(os.path.abspath(folder)):
             self._base = Path(os.path.abspath(folder))
         self.paths: dict[str, Path] = {}
+        self.diverted: dict[Path, Path] = {}
+        self.stamps = functools.cache(Stamps)
         self._taken: set[str] = set()
+
+    def audio(self, file: str) -> Path:
+        return Path(file or self._base / "samples")
 
     def path(self, file: str) -> Path:
         if file not in self.paths:
-            audio = Path(file or self._base / "samples")
+            audio = self.audio(file)
             base = self._base if audio.is_relative_to(self._base) else audio.anchor
             stem = shortened(audio.name if _has_namesake(audio) else audio.stem)
             names = numbered(self._folder / audio.parent.relative_to(base), stem, self._ending)
             # Folded, since the results may be on a disk that ignores case.
-            self.paths[file] = next(p for p in names if str(p).casefold() not in self._taken)
-            self._taken.add(str(self.paths[file]).casefold())
+            unused = (p for p in names if str(p).casefold() not in self._taken)
+            usual = path = next(unused)
+            while os.path.lexists(path) and not self.stamps(path.parent).wrote(path, audio):
+                path = self.diverted[usual] = next(unused)
+            self.paths[file] = path
+            self._taken.add(str(path).casefold())
         return self.paths[file]
 
 

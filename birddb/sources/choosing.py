@@ -83,6 +83,6 @@ class _Chooser:
     def _annotations_in(self, folder: Path) -> dict[Path, list[Path]]:
         found: dict[Path, list[Path]] = {}
         _, names = next(walk(folder, lambda _: None), (folder, []))
-        for annotation in annotations_among(folder, names):
+        for annotation in annotations_among(folder, names, self._reading.notes):
             found.setdefault(self._locator(folder).annotated_by(annotation), []).append(annotation)
         return found

@@ -18,8 +18,10 @@ SPELLINGS = {
     "species_code": "speciescode ebirdcode",
     "annotation": "annotation",
     "background_species": "backgroundspecies background otherspecies also secondarylabels",
-    "latitude": "latitude lat decimallatitude latitudedeg",
-    "longitude": "longitude lon lng long decimallongitude longitudedeg",
+    "latitude": "latitude lat decimallatitude latitudedeg latituden latn latitudedd latdd"
+    " latitudewgs84",
+    "longitude": "longitude lon lng long decimallongitude longitudedeg longitudee lone longe"
+    " longitudedd londd longdd longitudewgs84",
     "elevation": "elevation elevationm altitude altitudem alt elev elevationft altitudeft",
     "date": "date recordedon eventdate datetime timestamp dateutc datetimeutc timestamputc",
     "time": "time localtime eventtime timeofday timeutc",

@@ -43,7 +43,7 @@ def read_folder(root: Path, reading: Reading, mapping: Mapping[str, str]) -> Non
     audio = audio_among(root, listing)
     locator = Locator(root, audio)
     listed = _read_answers(root, listing[0][1], audio, reading)
-    annotated = _read_annotations(listing, locator, mapping)
+    annotated = _read_annotations(listing, locator, mapping, reading.notes)
     groups: dict[str, list[Path]] = defaultdict(list)
     for path in audio:
         if path not in listed:
@@ -91,10 +91,12 @@ def _read_answers(root: Path, names: list[str], audio: list[Path], reading: Read
     return set(records)
 
 
-def _read_annotations(listing: Listing, locator: Locator, mapping: Mapping[str, str]) -> Reading:
+def _read_annotations(
+    listing: Listing, locator: Locator, mapping: Mapping[str, str], notes: list[str]
+) -> Reading:
     found = Reading()
     for parent, names in listing:
-        for path in annotations_among(parent, names):
+        for path in annotations_among(parent, names, notes):
             with reporting(path, found):
                 read_tabular(path, found, mapping, locator)
     return found

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from birddb.names import first_of
 from birddb.sources.audacity import audacity_table, is_audacity
 from birddb.sources.cells import heading_key
 from birddb.sources.columns import SPELLINGS, match_columns
@@ -11,6 +12,7 @@ from birddb.sources.files import first_bytes
 from birddb.sources.layouts import BIRDNET, RAVEN, layout_of
 from birddb.sources.locating import Locator
 from birddb.sources.record import Reading
+from birddb.sources.stamps import Stamps
 from birddb.sources.table import add_table, read_table
 from birddb.sources.workbook import WORKBOOK_SUFFIXES
 
@@ -30,8 +32,11 @@ def read_tabular(
         read_table(path, reading, mapping, locator)
 
 
-def annotations_among(folder: Path, names: list[str]) -> list[Path]:
-    """Pick out the files that Raven, Audacity or BirdNET wrote."""
+def annotations_among(folder: Path, names: list[str], notes: list[str]) -> list[Path]:
+    """Pick out the files that Raven, Audacity or BirdNET wrote.
+
+    birddb's own results are guesses, which must not become references just by lying there.
+    """
     found = []
     for name in names:
         if name.lower().endswith((".txt", ".csv", ".tsv")):
@@ -39,7 +44,15 @@ def annotations_among(folder: Path, names: list[str]) -> list[Path]:
             layouts = (layout_of(re.split(r"[\t,;]", line)) for line in lines[:_MOST_TITLE_LINES])
             if is_audacity(lines) or any(layout in (RAVEN, BIRDNET) for layout in layouts):
                 found.append(folder / name)
-    return found
+    if not found:
+        return []
+    own = dict.fromkeys(filter(Stamps(folder).wrote, found))
+    if own:
+        notes.append(
+            f"{folder}: passed over birddb's own results ({first_of([p.name for p in own], 3)}). To"
+            " make references of those detections, give the result files themselves."
+        )
+    return [path for path in found if path not in own]
 
 
 def _is_taxonomy_header(line: str) -> bool:

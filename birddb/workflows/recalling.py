@@ -45,12 +45,20 @@ def choice_of(connection: Connection, filters: Filters) -> Choice:
     if run is not None:
         runs.require(connection, run)
     names, sites, file = filters.get("species"), filters.get("site"), filters.get("file")
+    since, until = (
+        _bound(filters.get("since"), dt.time.min),
+        _bound(filters.get("until"), dt.time.max),
+    )
+    if since and until and bool(since.tzinfo) == bool(until.tzinfo) and since > until:
+        raise UsageError(
+            f"since ({filters['since']}) is after until ({filters['until']}). Swap them."
+        )
     return Choice(
         species_ids=None if names is None else _species_ids(connection, _each(names)),
         sites=None if sites is None else _sites(connection, _each(sites)),
         file_ids=None if file is None else _file_ids(connection, file),
-        since=_bound(filters.get("since"), dt.time.min),
-        until=_bound(filters.get("until"), dt.time.max),
+        since=since,
+        until=until,
         min_confidence=None if least is None else confidence_of(least, "min_confidence"),
         reviews=shown or [kind for kind in _REVIEWS if kind != "rejected"],
         run_id=run,

@@ -1,6 +1,8 @@
 """Confirming, rejecting and relabelling detections and references, and taking that back."""
 
+import difflib
 import getpass
+from dataclasses import replace
 from typing import get_args
 
 from birddb.db import decisions, recordings, species
@@ -25,7 +27,9 @@ def review(
         refuse_if_taught(connection, standing, heard)
         if standing and says(standing[0], heard):
             return standing[0]
-        return decisions.add(connection, verdict_on(connection, detection, heard, by))
+        notes = if_new(connection, name)
+        made = decisions.add(connection, verdict_on(connection, detection, heard, by))
+        return replace(made, notes=notes)
 
 
 def review_reference(
@@ -43,6 +47,7 @@ def review_reference(
             raise InputError(
                 f"Recording {old.id} has been removed. `birddb remove --undo {old.id}` undoes that."
             )
+        notes = if_new(connection, name)
         if action == "reject":
             curation.set_removed(connection, [old.id], True)
         elif name:
@@ -57,7 +62,7 @@ def review_reference(
             recording_id=old.id,
             before=changes.between(old, new),
         )
-        return decisions.add(connection, entry)
+        return replace(decisions.add(connection, entry), notes=notes)
 
 
 def undo(connection: Connection, decision_id: int) -> Decision:
@@ -132,6 +137,17 @@ def meant(connection: Connection, typed: str) -> str:
     names = Names(connection)
     name = names.meant_by(species_name(typed))
     return one.scientific_name if (one := names.called(name)) else name
+
+
+def if_new(connection: Connection, typed: str | None) -> tuple[str, ...]:
+    """Remark on a name that the library lacks, which may be a slip of the hand."""
+    if not typed or Names(connection).called(name := meant(connection, typed)):
+        return ()
+    spellings = (n for s in species.by_ids(connection) for n in (s.scientific_name, s.common_name))
+    known = {name_key(spelling): spelling for spelling in spellings if spelling}
+    near = difflib.get_close_matches(name_key(name), known, 1, 0.85)
+    guess = f" Did you mean {known[near[0]]}?" if near else ""
+    return (f"'{name}' is a new label.{guess} `birddb review undo` takes the decision back.",)
 
 
 def species_id(connection: Connection, name: str) -> int:

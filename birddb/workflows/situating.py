@@ -118,9 +118,11 @@ class Placer:
             stated = replace(place, timezone=zone)
         context = with_recorded(stated, file)
         if context.time and not context.local_moment():
+            advice = "Give --lat and --lon, or --sites"
+            if self._sites:
+                advice = f"Give its site a latitude and a longitude in {self._sites.path}"
             notes.append(
-                f"{file}: its time is in UTC, and has no local hour without a place. Give --lat"
-                " and --lon, or --sites."
+                f"{file}: its time is in UTC, and has no local hour without a place. {advice}."
             )
         folders = (tidy(parent.name) for parent in Path(os.path.abspath(file)).parents)
         return Placement(

@@ -110,7 +110,9 @@ def teach(
             def entry(_is_change: bool) -> Entry:
                 return reviewing.verdict_on(connection, event, heard, by)
 
-            return _add(connection, Reading([record]), audio, entry, progress, non_bird=False)
+            notes = reviewing.if_new(connection, heard)
+            made = _add(connection, Reading([record]), audio, entry, progress, non_bird=False)
+            return replace(made, notes=(*notes, *made.notes))
 
 
 def credits_of(recordist: str | None, licence: str | None) -> Metadata:
