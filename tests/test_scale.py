@@ -2,7 +2,7 @@
 
 from conftest import assert_buckets_hold_each_code_once, best, sql
 
-from birddb.db import indexes
+from birddb.db import vacuuming
 from birddb.synthesis.songs import VOICES
 from birddb.workflows import upkeep
 
@@ -45,7 +45,7 @@ def test_many_small_ingests_leave_few_rows(stocked, song, monkeypatch):
 
 
 def test_rebuilds_give_their_space_back(stocked, monkeypatch):
-    monkeypatch.setattr(indexes, "_SMALL_TABLE_BYTES", 0)
+    monkeypatch.setattr(vacuuming, "_SMALL_BYTES", 0)
     sql(stocked, "VACUUM FULL birddb.buckets")
     size = "SELECT pg_table_size('birddb.buckets')"
     before = sql(stocked, size)[0][0]

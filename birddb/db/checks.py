@@ -14,7 +14,7 @@ class CodeRow(NamedTuple):
     recording_id: int
     codes: int
     kept: int
-    generation: int | None
+    bucketed: bool
     removed: bool
 
 

@@ -9,17 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from psycopg.rows import class_row
-from psycopg.sql import SQL, Identifier
 from psycopg.types.json import Jsonb
 
 from birddb.arrays import Fitted, Ints
-from birddb.db.database import Connection, copy_rows, writing
+from birddb.db.database import Connection, copy_rows
 from birddb.db.shipped import query
 
 FORMAT_VERSION = 1
 """The layout of the blobs in `codes` and `buckets`."""
 _BLOB_ROW = ("int4", "int4", "int4", "int4", "bytea")
-_BLOAT, _SMALL_TABLE_BYTES = 1.4, 32_000_000
+_BUCKETS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,11 +184,9 @@ def merge_slivers(connection: Connection, index_id: int, generation: int) -> Non
     connection.execute(query("merge_slivers"), values)
 
 
-def mark_bucketed(
-    connection: Connection, index_id: int, generation: int, recording_ids: Iterable[int]
-) -> None:
-    """Note that these recordings' codes are in a generation's buckets."""
-    connection.execute(query("mark_bucketed"), (generation, index_id, list(recording_ids)))
+def mark_bucketed(connection: Connection, index_id: int, recording_ids: Iterable[int]) -> None:
+    """Note that these recordings' codes have been added to the buckets."""
+    connection.execute(query("mark_bucketed"), (index_id, list(recording_ids)))
 
 
 def switch_generation(
@@ -197,11 +194,12 @@ def switch_generation(
     index_id: int,
     generation: int,
     *,
+    recording_ids: Iterable[int],
     search_arrays: Fitted,
     bucketed_codes: int | None,
     segments: int,
 ) -> None:
-    """Serve a new generation of buckets, and delete the others.
+    """Serve a new generation of buckets, which holds some recordings' codes, and delete the others.
 
     `bucketed_codes` is how many the prefix was fitted for, or None if it is an earlier one.
     """
@@ -213,16 +211,18 @@ def switch_generation(
         "segments": segments,
     }
     connection.execute(query("switch_generation"), values)
+    connection.execute(query("reset_bucketed"), {"id": index_id, "held": list(recording_ids)})
 
 
 def buckets(
     connection: Connection, index: StoredIndex, prefixes: Sequence[int]
 ) -> Iterator[tuple[int, bytes]]:
-    """Fetch whole buckets in one query, leaving out empty ones."""
-    values = index.id, index.generation, list(prefixes)
-    rows = connection.execute(query("probed_buckets"), values, binary=True)
-    for prefix, segments in itertools.groupby(rows, key=lambda row: row.prefix):
-        yield prefix, b"".join(row.entries for row in segments)
+    """Fetch whole buckets, leaving out empty ones. They come in parts, which bounds the memory."""
+    for start in range(0, len(prefixes), _BUCKETS_AT_ONCE):
+        values = index.id, index.generation, list(prefixes[start : start + _BUCKETS_AT_ONCE])
+        rows = connection.execute(query("probed_buckets"), values, binary=True).fetchall()
+        for prefix, segments in itertools.groupby(rows, key=lambda row: row.prefix):
+            yield prefix, b"".join(row.entries for row in segments)
 
 
 def census(connection: Connection, index_id: int) -> Ints:
@@ -239,27 +239,6 @@ def census(connection: Connection, index_id: int) -> Ints:
 def lacks_summaries(connection: Connection) -> bool:
     """Tell whether calls must count for themselves until the next write."""
     return bool(connection.execute(query("lacks_summaries")).fetchall()[0].lacks)
-
-
-def tidy_up(connection: Connection) -> None:
-    """Vacuum and analyse after a rebuild, within `rebuilding` and outside any transaction.
-
-    The new rows lie after the old, so a large table would keep twice its size. VACUUM FULL would
-    mend that too, but holds up queries.
-    """
-    connection.execute(query("tidy_up"))
-    for table, taken, needed in connection.execute(query("blob_sizes")).fetchall():
-        if taken > max(_BLOAT * needed, _SMALL_TABLE_BYTES):
-            name = Identifier(table)
-            with writing(connection):
-                connection.execute(SQL(query("rewrite_blobs").decode()).format(table=name))
-            connection.execute(SQL(query("shrink_table").decode()).format(table=name))
-
-
-def analyse(connection: Connection, new_rows: int) -> None:
-    """Tell the planner of many new records at once, outside any transaction."""
-    if new_rows > 1_000:
-        connection.execute(query("analyse_records"))
 
 
 def _pack(fitted: Fitted) -> bytes:

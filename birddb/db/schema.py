@@ -180,7 +180,7 @@ sa.Table(
     sa.Column("kept", sa.Integer, nullable=False),
     sa.Column("support", sa.LargeBinary),
     sa.Column("pruned_for", sa.LargeBinary),
-    sa.Column("generation", sa.Integer),
+    sa.Column("bucketed", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("entries", sa.LargeBinary, nullable=False),
 )
 
@@ -199,7 +199,6 @@ sa.Table(
     metadata,
     _part_of("indexes", "index_id"),
     sa.Column("page", sa.Integer, primary_key=True),
-    sa.Column("generation", sa.Integer, nullable=False),
     *(
         sa.Column(name, sa.BigInteger, nullable=False)
         for name in ("recordings", "codes", "pruned_codes", "behind", "dead_codes", "unbucketed")

@@ -35,15 +35,27 @@ class _Shelf:
 
     def __init__(self, buckets: int, code_bytes: int, capacity: int) -> None:
         self.table = CodeTable(buckets=buckets, code_bytes=code_bytes, capacity=capacity)
-        self.room = capacity
-        self.loaded = np.zeros(buckets, bool)
         self.times_ms = np.zeros(len(self.table.owners), np.uint32)
+        self._room = capacity
+        self._sizes = np.full(buckets, -1)
 
-    def add(self, prefix: int, entries: Entries) -> None:
-        slots = self.table.add(prefix, entries["code"])
-        self.table.owners[slots] = entries["recording"]
-        self.times_ms[slots] = entries["time_ms"]
-        self.room -= len(entries)
+    def fill(self, wanted: Bools, fetch: Fetch) -> int | None:
+        """Load what is wanted. If there is no room for it all, return how many codes it has."""
+        lacking = wanted & (self._sizes < 0)
+        left_out = 0
+        for prefix, entries in fetch(np.flatnonzero(lacking).tolist()):
+            if len(entries) > self._room:
+                left_out += len(entries)
+                continue
+            slots = self.table.add(prefix, entries["code"])
+            self.table.owners[slots] = entries["recording"]
+            self.times_ms[slots] = entries["time_ms"]
+            self._sizes[prefix] = len(entries)
+            self._room -= len(entries)
+        if left_out:
+            return left_out + int(self._sizes[wanted].clip(min=0).sum())
+        self._sizes[lacking & (self._sizes < 0)] = 0
+        return None
 
 
 class BucketCache:
@@ -53,6 +65,7 @@ class BucketCache:
         self, *, buckets: int, code_bytes: int, codes: int, most_codes: int | None = None
     ) -> None:
         self._capacity = min(codes, most_codes or room_for(code_bytes))
+        self._buckets = buckets
         self._code_bytes = code_bytes
         self._shelf = _Shelf(buckets, code_bytes, self._capacity)
         self._lock = threading.Lock()
@@ -76,19 +89,10 @@ class BucketCache:
 
     def _load(self, probes: Ints, fetch: Fetch) -> _Shelf:
         shelf = self._shelf
-        wanted = np.zeros(len(shelf.loaded) + 1, bool)
+        wanted = np.zeros(self._buckets + 1, bool)
         wanted[probes] = True
         wanted = wanted[:-1]
-        fetched = _fetch(fetch, wanted & ~shelf.loaded)
-        if sum(map(len, fetched.values())) > shelf.room:
-            fetched |= _fetch(fetch, wanted & shelf.loaded)
-            capacity = max(self._capacity, sum(map(len, fetched.values())))
+        while (needed := shelf.fill(wanted, fetch)) is not None:
+            capacity = max(self._capacity, needed)
             shelf = self._shelf = _Shelf(len(wanted), self._code_bytes, capacity)
-        while fetched:
-            shelf.add(*fetched.popitem())
-        shelf.loaded |= wanted
         return shelf
-
-
-def _fetch(fetch: Fetch, wanted: Bools) -> dict[int, Entries]:
-    return dict(fetch(np.flatnonzero(wanted).tolist())) if wanted.any() else {}

@@ -35,11 +35,11 @@ class Generation:
     def serve(self, connection: Connection) -> None:
         """Switch to these buckets and add what was committed meanwhile, within `writing`."""
         index_id = self.encoder.index_id
-        indexes.mark_bucketed(connection, index_id, self.number, self.counts)
         indexes.switch_generation(
             connection,
             index_id,
             self.number,
+            recording_ids=self.counts,
             search_arrays=self.prefix.to_arrays(),
             bucketed_codes=sum(self.counts.values()) if self.has_new_prefix else None,
             segments=self.segments,
@@ -95,7 +95,7 @@ def _append(connection: Connection, encoder: Encoder, prefix: Prefix, generation
         rows = entries.by_prefix(kept, prefix.assign(kept["code"]))
         segment = indexes.next_segment(connection, encoder.index_id)
         indexes.add_segment(connection, encoder.index_id, generation, segment, rows)
-        indexes.mark_bucketed(connection, encoder.index_id, generation, recording_ids)
+        indexes.mark_bucketed(connection, encoder.index_id, recording_ids)
         if segment % _APPENDS_BETWEEN_MERGES == _APPENDS_BETWEEN_MERGES - 2:
             indexes.merge_slivers(connection, encoder.index_id, generation)
 

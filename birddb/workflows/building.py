@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from birddb.db import indexes, recordings, supports
+from birddb.db import indexes, recordings, supports, vacuuming
 from birddb.db.database import Connection, preparing, writing
 from birddb.db.indexes import StoredIndex
 from birddb.db.recordings import StoredRecording
@@ -100,7 +100,7 @@ def build(
             if pruned:
                 supports.mark_pruned(connection, index_id)
             indexes.publish(connection, index_id, name)
-    indexes.tidy_up(connection)
+    vacuuming.tidy_up(connection)
     wanted = set(expected)
     return {
         path: Encoded(audio, {index_id: encoder.hash(parts)})

@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Sequence
 
-from birddb.db import indexes, recordings, saving, species
+from birddb.db import vacuuming, indexes, recordings, saving, species
 from birddb.db.database import Connection, reading, writing
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots
@@ -55,7 +55,7 @@ def ingest(
     if absent and keep_missing:
         with without_collecting(), writing(connection):
             keep_metadata(connection, absent, report)
-        indexes.analyse(connection, len(absent))
+        vacuuming.analyse(connection, len(absent))
     elif absent:
         present = records  # Each is then reported with its cause.
         report.notes.append("--keep-missing keeps the rows whose audio is absent, as metadata.")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from birddb.arrays import Bytes
-from birddb.db import indexes, species, supports
+from birddb.db import indexes, species, supports, vacuuming
 from birddb.db.database import Connection, reading, writing
 from birddb.db.indexes import StoredIndex
 from birddb.db.supports import Member
@@ -48,7 +48,7 @@ def prune(connection: Connection, method: str, progress: Progress, *, only_stale
         write_generation(connection, search.index.encoder, stored.generation + 1, same).serve(
             connection
         )
-    indexes.tidy_up(connection)
+    vacuuming.tidy_up(connection)
 
 
 def find_supports(
@@ -94,7 +94,7 @@ def undo(connection: Connection, method: str) -> None:
             connection
         )
         supports.mark_unpruned(connection, stored.id)
-    indexes.tidy_up(connection)
+    vacuuming.tidy_up(connection)
 
 
 def is_stale(connection: Connection, stored: StoredIndex) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from birddb.db import checks, indexes, recordings, species, store
+from birddb.db import checks, indexes, recordings, species, store, vacuuming
 from birddb.db.database import Connection, preparing, reading, rebuilding, writing
 from birddb.db.indexes import StoredIndex
 from birddb.db.roots import Roots
@@ -99,7 +99,7 @@ def _mend_index(
         recounted = found.miscounted | found.malformed | found.altered
         checks.forget_span_counts(connection, stored.id, recounted)
         count_spans(connection, index.encoder)
-    indexes.tidy_up(connection)
+    vacuuming.tidy_up(connection)
 
 
 def _encode_afresh(

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from birddb.db import indexes, recordings
+from birddb.db import indexes, recordings, vacuuming
 from birddb.db.database import Connection, preparing, reading, rebuilding, writing
 from birddb.db.indexes import StoredIndex
 from birddb.errors import InputError
@@ -151,7 +151,7 @@ def _compact(connection: Connection, name: str) -> None:
             generation = write_generation(connection, index.encoder, index.stored.generation + 1)
             with writing(connection):
                 generation.serve(connection)
-    indexes.tidy_up(connection)
+    vacuuming.tidy_up(connection)
 
 
 def _calibration_is_due(connection: Connection, name: str) -> bool:

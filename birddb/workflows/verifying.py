@@ -60,9 +60,9 @@ def verify(connection: Connection, index: OpenIndex, progress: Progress) -> Find
             continue
         found.codes += row.codes
         # A removed recording stays in the buckets until they are rebuilt.
-        if index.prefix and (row.generation == stored.generation or not row.removed):
+        if index.prefix and (row.bucketed or not row.removed):
             counts[row.recording_id], sums[row.recording_id] = len(kept), _hashes(kept).sum()
-            if len(kept) and row.generation != stored.generation:
+            if len(kept) and not row.bucketed:
                 found.unbucketed.add(row.recording_id)
 
     for bad, held in _bucketed(connection, index, found.codes, progress):

@@ -8,26 +8,32 @@ down_revision = "0007"
 
 COUNTS = "recordings", "codes", "pruned_codes", "behind", "dead_codes", "unbucketed"
 
+# A flag in place of a generation's number, so that a rebuild need not rewrite every row.
+BUCKETED = """
+ALTER TABLE birddb.codes ADD bucketed boolean NOT NULL DEFAULT true;
+UPDATE birddb.codes c SET bucketed = false
+FROM birddb.indexes i WHERE i.id = c.index_id AND c.generation IS DISTINCT FROM i.generation;
+ALTER TABLE birddb.codes DROP generation, ALTER bucketed SET DEFAULT false
+"""
+
 SUMMARY = """
-CREATE FUNCTION birddb.summary_of(of_index int, of_generation int, of_page int)
+CREATE FUNCTION birddb.summary_of(of_index int, of_page int)
 RETURNS SETOF birddb.summaries LANGUAGE sql STABLE ROWS 1 SET jit = off
 BEGIN ATOMIC
     WITH held AS MATERIALIZED (
-        SELECT r.id, r.removed_at IS NULL AS is_live, c.count, c.kept, c.generation
+        SELECT r.id, r.removed_at IS NULL AS is_live, c.count, c.kept, c.bucketed
         FROM birddb.recordings r
         LEFT JOIN birddb.codes c ON c.recording_id = r.id AND c.index_id = of_index
                                 AND c.recording_id BETWEEN of_page * 1024 AND of_page * 1024 + 1023
         WHERE r.audio_sha256 IS NOT NULL AND r.id BETWEEN of_page * 1024 AND of_page * 1024 + 1023
     )
-    SELECT of_index, of_page, of_generation,
+    SELECT of_index, of_page,
            count(*) FILTER (WHERE is_live AND count > 0),
            coalesce(sum(kept) FILTER (WHERE is_live), 0),
            coalesce(sum(count - kept) FILTER (WHERE is_live), 0),
            count(*) FILTER (WHERE is_live AND count IS NULL),
-           coalesce(sum(kept) FILTER (WHERE NOT is_live AND generation = of_generation), 0),
-           count(*) FILTER (
-               WHERE is_live AND count > 0 AND generation IS DISTINCT FROM of_generation
-           ),
+           coalesce(sum(kept) FILTER (WHERE NOT is_live AND bucketed), 0),
+           count(*) FILTER (WHERE is_live AND count > 0 AND NOT bucketed),
            (
                SELECT coalesce(string_agg(
                    int4send(h.id) || int4send(l.species_id) || int4send(coalesce(l.count, h.kept))
@@ -50,25 +56,21 @@ BEGIN ATOMIC
 END;
 
 CREATE VIEW birddb.unsummarised AS
-SELECT i.id AS index_id, i.generation, page, i.method
+SELECT i.id AS index_id, page, i.method
 FROM birddb.indexes i, unnest(ARRAY(SELECT generate_series(
     0, (SELECT max(id) / 1024 FROM birddb.recordings WHERE audio_sha256 IS NOT NULL)
 ))) AS page
-WHERE NOT EXISTS (
-    SELECT FROM birddb.summaries s
-    WHERE (s.index_id, s.page, s.generation) = (i.id, page.page, i.generation)
-);
+WHERE NOT EXISTS (SELECT FROM birddb.summaries s WHERE (s.index_id, s.page) = (i.id, page.page));
 
 CREATE VIEW birddb.index_pages AS
-SELECT s.* FROM birddb.summaries s
-JOIN birddb.indexes i ON (i.id, i.generation) = (s.index_id, s.generation)
+TABLE birddb.summaries
 UNION ALL
-SELECT u.index_id, s.page, s.generation, s.recordings, s.codes, s.pruned_codes, s.behind,
-       s.dead_codes, s.unbucketed, s.census
-FROM birddb.unsummarised u, birddb.summary_of(u.index_id, u.generation, u.page) s;
+SELECT u.index_id, s.page, s.recordings, s.codes, s.pruned_codes, s.behind, s.dead_codes,
+       s.unbucketed, s.census
+FROM birddb.unsummarised u, birddb.summary_of(u.index_id, u.page) s;
 
 COMMENT ON FUNCTION birddb.summary_of IS 'Internal: what an index holds of 1,024 recordings.';
-COMMENT ON VIEW birddb.unsummarised IS 'Internal: the pages that have no current summary.';
+COMMENT ON VIEW birddb.unsummarised IS 'Internal: the pages that have no summary.';
 COMMENT ON VIEW birddb.index_pages IS 'Internal: each summary, worked out if it is not stored.'
 """
 
@@ -84,12 +86,12 @@ OUTDATED = {
 
 def upgrade() -> None:
     """Add the table, and the triggers that delete a summary when it stops being true."""
+    op.execute(BUCKETED)
     owner = sa.ForeignKey("birddb.indexes.id", ondelete="CASCADE")
     op.create_table(
         "summaries",
         sa.Column("index_id", sa.Integer, owner, primary_key=True),
         sa.Column("page", sa.Integer, primary_key=True),
-        sa.Column("generation", sa.Integer, nullable=False),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in COUNTS),
         sa.Column("census", sa.LargeBinary, nullable=False),
         schema="birddb",

@@ -1,6 +1,6 @@
 -- name: code_rows
 -- What is said of each recording's codes in an index, removed recordings included.
-SELECT c.recording_id, c.count, c.kept, c.generation, r.removed_at IS NOT NULL AS removed
+SELECT c.recording_id, c.count, c.kept, c.bucketed, r.removed_at IS NOT NULL AS removed
 FROM birddb.codes c JOIN birddb.recordings r ON r.id = c.recording_id
 WHERE c.index_id = %s
 ORDER BY c.recording_id;
@@ -57,7 +57,7 @@ ORDER BY name;
 
 -- name: wrong_summaries
 -- How many stored summaries the rows beneath them contradict.
-SELECT count(*) FROM birddb.summaries s, birddb.summary_of(s.index_id, s.generation, s.page) fresh
+SELECT count(*) FROM birddb.summaries s, birddb.summary_of(s.index_id, s.page) fresh
 WHERE s IS DISTINCT FROM fresh;
 
 -- name: clear_summaries

@@ -16,14 +16,9 @@ FROM birddb.index_pages WHERE index_id = %s;
 
 -- name: summarise
 -- Store the summaries that a write has outdated.
-WITH older AS (
-    DELETE FROM birddb.summaries s USING birddb.indexes i
-    WHERE i.id = s.index_id AND i.generation <> s.generation
-    RETURNING 1
-)
 INSERT INTO birddb.summaries
-SELECT s.* FROM birddb.unsummarised u, birddb.summary_of(u.index_id, u.generation, u.page) s
-WHERE u.method IS NOT NULL AND (SELECT count(*) FROM older) >= 0;
+SELECT s.* FROM birddb.unsummarised u, birddb.summary_of(u.index_id, u.page) s
+WHERE u.method IS NOT NULL;
 
 -- name: lacks_summaries
 -- Whether any summary is missing, as after a migration or a change by hand.
@@ -96,7 +91,7 @@ SELECT c.recording_id, c.kept
 FROM birddb.index_pages p, LATERAL (
     SELECT recording_id, kept FROM birddb.codes c
     WHERE index_id = p.index_id AND recording_id BETWEEN p.page * 1024 AND p.page * 1024 + 1023
-      AND count > 0 AND NOT (%(unbucketed)s AND generation IS NOT DISTINCT FROM p.generation)
+      AND count > 0 AND NOT (%(unbucketed)s AND bucketed)
       AND (SELECT removed_at IS NULL FROM birddb.recordings WHERE id = c.recording_id)
     OFFSET 0
 ) c
@@ -114,8 +109,17 @@ ORDER BY recording_id;
 COPY birddb.buckets (index_id, generation, prefix, segment, entries) FROM STDIN (FORMAT BINARY);
 
 -- name: mark_bucketed
--- Note that these recordings' codes are in a generation's buckets.
-UPDATE birddb.codes SET generation = %s WHERE index_id = %s AND recording_id = ANY (%s::int[]);
+-- Note that these recordings' codes have been added to the buckets.
+UPDATE birddb.codes SET bucketed = true WHERE index_id = %s AND recording_id = ANY (%s::int[]);
+
+-- name: reset_bucketed
+-- Note that the buckets hold these recordings' codes and no others.
+UPDATE birddb.codes SET bucketed = NOT bucketed
+WHERE index_id = %(id)s AND recording_id IN (
+    SELECT c.recording_id
+    FROM birddb.codes c LEFT JOIN unnest(%(held)b::int[]) AS held ON held = c.recording_id
+    WHERE c.index_id = %(id)s AND c.bucketed = (held IS NULL)
+);
 
 -- name: next_segment
 -- Number a segment that is about to be appended.
@@ -155,31 +159,3 @@ WITH slivers AS (
 INSERT INTO birddb.buckets (index_id, generation, prefix, segment, entries)
 SELECT index_id, generation, prefix, %(segment)s, string_agg(entries, '' ORDER BY segment)
 FROM taken GROUP BY index_id, generation, prefix;
-
--- name: blob_sizes
--- What the two large tables take on disk, and what their blobs need.
-SELECT 'buckets' AS name, pg_table_size('birddb.buckets') AS taken,
-       coalesce(sum(octet_length(entries) + 64), 0) AS needed
-FROM birddb.buckets
-UNION ALL
-SELECT 'codes', pg_table_size('birddb.codes'), coalesce(sum(octet_length(entries) + 128), 0)
-FROM birddb.codes;
-
--- name: rewrite_blobs
--- Copy a table's blobs, which puts them in the free space at the start of its file.
-UPDATE birddb.{table} SET entries = entries || '';
-
--- name: shrink_table
--- Give the free space at the end of a table's file back to the system.
-VACUUM (SKIP_LOCKED, TRUNCATE true) birddb.{table};
-
--- name: tidy_up
--- Let replaced buckets' space be used again, and tell the planner the tables' sizes.
-VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false)
-    birddb.buckets, birddb.codes, birddb.indexes, birddb.recordings, birddb.labels, birddb.species,
-    birddb.sightings, birddb.summaries;
-
--- name: analyse_records
--- Tell the planner the sizes of the tables that a catalogue fills.
-ANALYZE (SKIP_LOCKED) birddb.recordings (id, audio_sha256, removed_at), birddb.labels (role),
-    birddb.sightings (species_id);
