@@ -17,7 +17,7 @@ from birddb.db.database import Database, reading, writing
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots
 from birddb.parallel import ordered_map
-from birddb.workflows.bucketing import append_missing
+from birddb.workflows.bucketing import add_codes
 from birddb.workflows.opened import open_named
 
 SPEEDS = 0.8, 0.86, 0.92, 0.97, 1.03, 1.09, 1.16, 1.25
@@ -87,6 +87,7 @@ def store(home, sources, codes_in_all):
             batch = list(itertools.islice(supply, BATCH))
             with writing(connection):
                 ids = saving.save(connection, [recording for recording, _ in batch])
-                index.encoder.store_codes(connection, zip(ids, (c for _, c in batch), strict=True))
-                append_missing(connection, index)
+                add_codes(connection, index, zip(ids, (c for _, c in batch), strict=True))
             held += sum(len(codes) for _, codes in batch)
+        # A real library of this size has been refitted for the last time, which needs audio.
+        connection.execute("UPDATE birddb.indexes SET fitted_for = 4000")

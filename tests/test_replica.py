@@ -128,7 +128,7 @@ def test_writes_are_refused(pair, song, tmp_path):
         lambda: replica.create_reader("ann"),
         lambda: replica.restore(replica.backup(tmp_path / "birds.zip").file, replace=True),
     ):
-        with pytest.raises(BirddbError, match="read-only"):
+        with pytest.raises(BirddbError, match=r"read-only replica.*primary"):
             write()
 
 
@@ -149,6 +149,5 @@ def test_a_batch_outlasts_a_rebuild_only_with_feedback(pair, collection, feedbac
     if feedback == "on":
         assert list(batch)[-1] == expected
     else:
-        # Only the thread that reads the server's farewell learns the cause.
-        with pytest.raises(BirddbError, match=r"conflict with recovery|connection is"):
+        with pytest.raises(BirddbError, match=r"replica.*hot_standby_feedback"):
             list(batch)

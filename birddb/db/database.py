@@ -1,6 +1,7 @@
 """Connections to a library's database, and its transactions."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,9 @@ _LOCK_SPACE = 0x62697264  # "bird": keeps our advisory locks apart from other pr
 _SCHEMA_LOCK, _REBUILD_LOCK, _DECISION_LOCK, _USE_LOCK = 1, 2, 3, 4
 _PATIENCE_S = 20
 
+# psycopg warns when it cannot roll back on a dead connection. The user gets our error instead.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
+
 
 class Database:
     """Where a library lives. It holds no connection, so it outlasts restarts of the server."""
@@ -40,7 +44,7 @@ class Database:
     @property
     def url(self) -> str:
         """The address, without any password."""
-        return public_url(self._parameters())
+        return public_url(self.parameters())
 
     @contextlib.contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -77,7 +81,7 @@ class Database:
         defaults = {"application_name": "birddb"}
         if "PGCONNECT_TIMEOUT" not in os.environ:
             defaults["connect_timeout"] = "10"
-        conninfo = make_conninfo("", **defaults | self._parameters(), client_encoding="UTF8")
+        conninfo = make_conninfo("", **defaults | self.parameters(), client_encoding="UTF8")
         if self.server:
             with contextlib.suppress(psycopg.OperationalError):
                 return psycopg.connect(conninfo)
@@ -86,15 +90,17 @@ class Database:
             return psycopg.connect(conninfo)
         except psycopg.Error as error:
             raise BirddbError(
-                f"Cannot connect to {self.url}: {_cause(error)}. Check that the server is running"
+                f"Cannot connect to {self.url}: {cause_of(error)}. Check that the server is running"
                 " and that the URL is right."
             ) from None
 
     @contextlib.contextmanager
     def connect_as_is(self) -> Iterator[Connection]:
         """Connect as `connect` does, to a database with any schema or none."""
+        is_replica = False
         try:
             with self.open() as connection:
+                is_replica = connection.info.parameter_status("in_hot_standby") == "on"
                 connection.autocommit = True
                 connection.row_factory = namedtuple_row
                 if (major := connection.info.server_version // 10_000) < _OLDEST_SERVER:
@@ -107,8 +113,19 @@ class Database:
                 )
                 yield connection
         except psycopg.Error as error:
+            if is_replica and isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+                raise BirddbError(
+                    f"{self.url} is a read-only replica, so nothing was changed. Run this on the"
+                    " primary server."
+                ) from error
+            if is_replica and isinstance(error, psycopg.OperationalError):
+                raise BirddbError(
+                    f"The replica at {self.url} failed: {cause_of(error)}. A replica cancels long"
+                    " jobs to keep up with its primary: set hot_standby_feedback = on there, and"
+                    " run the command again."
+                ) from error
             raise BirddbError(
-                f"The database at {self.url} failed: {_cause(error)}. What was already stored is"
+                f"The database at {self.url} failed: {cause_of(error)}. What was already stored is"
                 " safe; run the command again once that is put right."
             ) from error
 
@@ -119,7 +136,8 @@ class Database:
             if not (only_if_empty and schema_version(connection)):
                 migrate(self.open)
 
-    def _parameters(self) -> dict[str, str]:
+    def parameters(self) -> dict[str, str]:
+        """Return what a connection needs, with any password."""
         return self.server.parameters() if self.server else self._remote
 
 
@@ -220,7 +238,8 @@ def schema_version(connection: Connection) -> str | None:
     return version
 
 
-def _cause(error: psycopg.Error) -> str:
+def cause_of(error: psycopg.Error) -> str:
+    """Return the first line of what went wrong."""
     lines = (error.diag.message_primary or str(error)).strip().splitlines()
     return lines[0].rstrip(".") if lines else type(error).__name__
 

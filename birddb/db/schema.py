@@ -180,7 +180,7 @@ sa.Table(
     sa.Column("kept", sa.Integer, nullable=False),
     sa.Column("support", sa.LargeBinary),
     sa.Column("pruned_for", sa.LargeBinary),
-    sa.Column("bucketed", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("bucketed", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.Column("entries", sa.LargeBinary, nullable=False),
 )
 

@@ -8,7 +8,7 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 from psycopg.sql import SQL, Literal
 
-from birddb.db.database import Connection, Database, _cause, reading
+from birddb.db.database import Connection, Database, cause_of, reading
 from birddb.db.shipped import query
 from birddb.errors import BirddbError
 
@@ -54,7 +54,7 @@ class Invitation:
             yield
         except psycopg.Error as error:
             raise BirddbError(
-                f"The database at {self.url} failed: {_cause(error)}. Run the command again once"
+                f"The database at {self.url} failed: {cause_of(error)}. Run the command again once"
                 " that is put right."
             ) from None
 
@@ -64,5 +64,5 @@ def invite(database: Database, connection: Connection) -> Invitation:
     (row,) = connection.execute(query("share_snapshot")).fetchall()
     info = connection.info
     reached = {"host": info.host, "port": str(info.port), "user": info.user, "dbname": info.dbname}
-    conninfo = make_conninfo("", **database._parameters() | reached)
+    conninfo = make_conninfo("", **database.parameters() | reached)
     return Invitation(database.url, row.snapshot, database.server is not None, conninfo)

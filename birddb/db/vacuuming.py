@@ -1,5 +1,6 @@
 """Giving back the space that a rebuild leaves, and keeping the planner informed."""
 
+import itertools
 import time
 
 from psycopg.sql import SQL, Composed, Identifier
@@ -8,6 +9,7 @@ from birddb.db.database import Connection, writing
 from birddb.db.shipped import query
 
 _BLOAT, _SMALL_BYTES = 1.4, 32_000_000
+_OVERHEAD = 1.17  # Of pages and rows, at the most.
 _PATIENCE_S = 30
 
 
@@ -19,10 +21,8 @@ def tidy_up(connection: Connection) -> None:
     uses their space.
     """
     for table in _bloated(connection):
-        if _shrink(connection, table) and table in _bloated(connection):
-            with writing(connection):
-                connection.execute(_on("rewrite_blobs", table))
-            _shrink(connection, table)
+        if _shrink(connection, table) and (free := _bloated(connection).get(table)):
+            _move_to_the_start(connection, table, free)
     connection.execute(query("tidy_up"))
 
 
@@ -32,9 +32,25 @@ def analyse(connection: Connection, new_rows: int) -> None:
         connection.execute(query("analyse_records"))
 
 
-def _bloated(connection: Connection) -> list[str]:
-    sizes = connection.execute(query("blob_sizes"))
-    return [name for name, taken, needed in sizes if taken > max(_BLOAT * needed, _SMALL_BYTES)]
+def _bloated(connection: Connection) -> dict[str, float]:
+    """Give the tables that are mostly free space, and a low estimate of the blobs that fit in it."""
+    return {
+        name: taken / _OVERHEAD - needed
+        for name, taken, needed in connection.execute(query("blob_sizes"))
+        if taken > max(_BLOAT * needed, _SMALL_BYTES)
+    }
+
+
+def _move_to_the_start(connection: Connection, table: str, free: float) -> None:
+    """Copy every blob. Those that did not fit went to the end, so copy them once more."""
+    with writing(connection):
+        rows = connection.execute(_on("rewrite_blobs", table)).fetchall()
+    ends = itertools.accumulate(row.size for row in rows)
+    late = [row.place for row, end in zip(rows, ends, strict=True) if end > free]
+    if _shrink(connection, table) and table in _bloated(connection):
+        with writing(connection):
+            connection.execute(_on("rewrite_some_blobs", table), (late,))
+        _shrink(connection, table)
 
 
 def _shrink(connection: Connection, table: str) -> bool:

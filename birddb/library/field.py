@@ -30,7 +30,7 @@ from birddb.workflows.situating import Placement, Placer, situated
 from birddb.workflows.wanting import Asked, SpeciesList, Thresholds, terms_of
 from birddb.workflows.warm import NOTHING_TO_SEARCH, hashed
 
-_READ_ONLY = "The database is read-only for this role, so nothing is stored."
+_READ_ONLY = "The database is a replica, or read-only for this role, so nothing is stored."
 
 
 class Field(Base):

@@ -44,7 +44,7 @@ class Generation:
             bucketed_codes=sum(self.counts.values()) if self.has_new_prefix else None,
             segments=self.segments,
         )
-        _append(connection, self.encoder, self.prefix, self.number)
+        _append_missing(connection, self.encoder, self.prefix, self.number)
 
 
 def write_generation(
@@ -82,22 +82,41 @@ def write_generation(
     )
 
 
+def add_codes(
+    connection: Connection, index: OpenIndex, encoded: Iterable[tuple[int, Entries]]
+) -> None:
+    """Store new recordings' codes and append them to the served buckets, within `writing`."""
+    pairs = list(encoded)
+    index.encoder.store_codes(connection, pairs)
+    if index.prefix and pairs:
+        codes = np.concatenate([codes for _, codes in pairs])
+        _append(connection, index.stored.id, index.prefix, index.stored.generation, codes)
+
+
 def append_missing(connection: Connection, index: OpenIndex) -> None:
     """Append the stored codes that the served buckets lack, within `writing`."""
     if index.prefix:
-        _append(connection, index.encoder, index.prefix, index.stored.generation)
+        _append_missing(connection, index.encoder, index.prefix, index.stored.generation)
 
 
-def _append(connection: Connection, encoder: Encoder, prefix: Prefix, generation: int) -> None:
+def _append_missing(
+    connection: Connection, encoder: Encoder, prefix: Prefix, generation: int
+) -> None:
     counts = indexes.code_counts(connection, encoder.index_id, unbucketed=True)
     for recording_ids in _chunks(counts, _CODES_IN_A_SEGMENT):
         kept = encoder.kept_codes(connection, recording_ids)
-        rows = entries.by_prefix(kept, prefix.assign(kept["code"]))
-        segment = indexes.next_segment(connection, encoder.index_id)
-        indexes.add_segment(connection, encoder.index_id, generation, segment, rows)
+        _append(connection, encoder.index_id, prefix, generation, kept)
         indexes.mark_bucketed(connection, encoder.index_id, recording_ids)
-        if segment % _APPENDS_BETWEEN_MERGES == _APPENDS_BETWEEN_MERGES - 2:
-            indexes.merge_slivers(connection, encoder.index_id, generation)
+
+
+def _append(
+    connection: Connection, index_id: int, prefix: Prefix, generation: int, codes: Entries
+) -> None:
+    rows = entries.by_prefix(codes, prefix.assign(codes["code"]))
+    segment = indexes.next_segment(connection, index_id)
+    indexes.add_segment(connection, index_id, generation, segment, rows)
+    if segment % _APPENDS_BETWEEN_MERGES == _APPENDS_BETWEEN_MERGES - 2:
+        indexes.merge_slivers(connection, index_id, generation)
 
 
 def _origins(connection: Connection, last_id: int) -> Ints:

@@ -9,7 +9,7 @@ from birddb.errors import InputError
 from birddb.index.entries import Entries
 from birddb.parallel import batches, reported
 from birddb.results import Progress
-from birddb.workflows.bucketing import append_missing
+from birddb.workflows.bucketing import add_codes, append_missing
 from birddb.workflows.opened import open_named
 from birddb.workflows.originals import encode_again
 from birddb.workflows.roster import count_spans
@@ -32,7 +32,7 @@ def catch_up(connection: Connection, method: str, progress: Progress) -> list[st
             current = open_named(connection, method)
             if current and current.stored.id == index_id:  # A replacement has every recording.
                 wanted = encoded.keys() & indexes.ids_without_codes(connection, index_id)
-                current.encoder.store_codes(connection, ((key, encoded[key]) for key in wanted))
+                add_codes(connection, current, ((key, encoded[key]) for key in wanted))
                 append_missing(connection, current)
                 count_spans(connection, current.encoder)
 

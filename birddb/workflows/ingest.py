@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Sequence
 
-from birddb.db import vacuuming, indexes, recordings, saving, species
+from birddb.db import indexes, recordings, saving, species, vacuuming
 from birddb.db.database import Connection, reading, writing
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots
@@ -16,7 +16,7 @@ from birddb.names import name_key
 from birddb.parallel import batches, reported
 from birddb.results import IngestReport, Progress
 from birddb.sources.record import Reading, Record
-from birddb.workflows.bucketing import append_missing
+from birddb.workflows.bucketing import add_codes
 from birddb.workflows.cataloguing import Waiting, keep_metadata
 from birddb.workflows.crew import Crew, Threads
 from birddb.workflows.encoding import Decoded, Encoding
@@ -141,8 +141,7 @@ class _Run:
             # Codes made for an index that has just been replaced are left to `keep_up`.
             key = index.stored.id
             encoded = ((r, codes[key]) for r, codes in new.items() if key in codes)
-            index.encoder.store_codes(connection, encoded)
-            append_missing(connection, index)
+            add_codes(connection, index, encoded)
 
     def _follow_rebuilds(self) -> None:
         current = indexes.all_indexes(self._connection).values()

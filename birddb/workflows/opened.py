@@ -81,7 +81,7 @@ class Encoder:
         return self.unpack(b"".join(blobs))
 
     def store_codes(self, connection: Connection, encoded: Iterable[tuple[int, Entries]]) -> None:
-        """Store codes whole, by recording id. They are not searched until they are in buckets."""
+        """Store codes whole, by recording id. The same transaction must put them in buckets."""
         rows = []
         for recording_id, found in encoded:
             found["recording"] = recording_id

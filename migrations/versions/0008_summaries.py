@@ -13,7 +13,7 @@ BUCKETED = """
 ALTER TABLE birddb.codes ADD bucketed boolean NOT NULL DEFAULT true;
 UPDATE birddb.codes c SET bucketed = false
 FROM birddb.indexes i WHERE i.id = c.index_id AND c.generation IS DISTINCT FROM i.generation;
-ALTER TABLE birddb.codes DROP generation, ALTER bucketed SET DEFAULT false
+ALTER TABLE birddb.codes DROP generation
 """
 
 SUMMARY = """

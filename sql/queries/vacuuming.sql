@@ -20,8 +20,13 @@ SELECT EXISTS (
 SELECT pg_snapshot_xmax(pg_current_snapshot())::text AS mark;
 
 -- name: rewrite_blobs
--- Copy a table's blobs, which puts them in the free space at the start of its file.
-UPDATE birddb.{table} SET entries = entries || '';
+-- Copy a table's blobs, which puts them in the first free space of the table's file.
+UPDATE birddb.{table} SET entries = entries || ''
+RETURNING ctid::text AS place, octet_length(entries) AS size;
+
+-- name: rewrite_some_blobs
+-- The same for some rows.
+UPDATE birddb.{table} SET entries = entries || '' WHERE ctid = ANY (%s::tid[]);
 
 -- name: shrink_table
 -- Give the free space at the end of a table's file back to the system.
