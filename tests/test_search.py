@@ -84,6 +84,8 @@ def test_probing_retrieves_the_chosen_share_for_unseen_queries(recall):
     assert by_visit.sum() > recall - 0.03
     assert by_visit[:-1].sum() < recall + 0.03
     assert prefix.visits < 256 / 8
+    prefix.bucket_size = 10_000 / (1 - recall)
+    assert prefix.calibrated(exact.queries, *exact.pairs(), recall=recall).visits == 1
 
 
 def test_exact_neighbours_come_from_other_recordings():

@@ -1,18 +1,14 @@
 """Options that mean the same in every command."""
 
-import datetime as dt
 import enum
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from birddb.context import Context
 from birddb.errors import UsageError
-
-Value = TypeVar("Value")
 
 
 class Format(enum.StrEnum):
@@ -86,24 +82,6 @@ def context_from(
     timezone: str | None,
 ) -> Context:
     """Read the place and time options as a table's cells are read, but refuse a bad one."""
-    from birddb.sources import values
+    from birddb.sources.typed import typed_context
 
-    def parsed(option: str, text: str | None, parse: Callable[[str], Value | None]) -> Value | None:
-        try:
-            value = parse(text) if text else None
-        except ValueError as cause:
-            raise UsageError(f"{option} '{text}' {cause}.") from None
-        if text and value is None:
-            raise UsageError(f"{option} '{text}' gives no value. Leave it out if it is unknown.")
-        return value
-
-    day, clock = values.split_timestamp(date or "")
-    moment: dt.time | None = parsed("--time", time or clock, values.parse_time)
-    return Context(
-        latitude=parsed("--lat", lat, lambda text: values.parse_coordinate(text, "latitude")),
-        longitude=parsed("--lon", lon, lambda text: values.parse_coordinate(text, "longitude")),
-        elevation_m=parsed("--alt", alt, values.parse_elevation),
-        date=parsed("--date", day, values.parse_date),
-        time=moment,
-        timezone=timezone,
-    )
+    return typed_context(lat, lon, alt, date, time, timezone, prefix="--")

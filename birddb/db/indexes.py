@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from psycopg.rows import class_row
+from psycopg.rows import class_row, tuple_row
 from psycopg.types.json import Jsonb
 
 from birddb.arrays import Fitted, Ints
 from birddb.db.database import Connection, copy_rows
 from birddb.db.shipped import query
+from birddb.parallel import ordered_map
 
 FORMAT_VERSION = 1
 """The layout of the blobs in `codes` and `buckets`."""
 _BLOB_ROW = ("int4", "int4", "int4", "int4", "bytea")
-_BUCKETS_AT_ONCE = 512
+_BUCKETS_AT_ONCE = 128
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,11 +219,17 @@ def buckets(
     connection: Connection, index: StoredIndex, prefixes: Sequence[int]
 ) -> Iterator[tuple[int, bytes]]:
     """Fetch whole buckets, leaving out empty ones. They come in parts, which bounds the memory."""
-    for start in range(0, len(prefixes), _BUCKETS_AT_ONCE):
+
+    def fetch(start: int) -> list[tuple[int, bytes]]:
         values = index.id, index.generation, list(prefixes[start : start + _BUCKETS_AT_ONCE])
-        rows = connection.execute(query("probed_buckets"), values, binary=True).fetchall()
-        for prefix, segments in itertools.groupby(rows, key=lambda row: row.prefix):
-            yield prefix, b"".join(row.entries for row in segments)
+        with connection.cursor(row_factory=tuple_row, binary=True) as cursor:
+            return cursor.execute(query("probed_buckets"), values).fetchall()
+
+    # With several parts, the server reads one while the caller works on the last.
+    starts = range(0, len(prefixes), _BUCKETS_AT_ONCE)
+    for rows in ordered_map(fetch, starts, 1 + (len(starts) > 2)) if starts else ():
+        for prefix, segments in itertools.groupby(rows, key=lambda row: row[0]):
+            yield prefix, b"".join([entries for _, entries in segments])
 
 
 def census(connection: Connection, index_id: int) -> Ints:

@@ -33,7 +33,7 @@ def analyse(connection: Connection, new_rows: int) -> None:
 
 
 def _bloated(connection: Connection) -> dict[str, float]:
-    """Give the tables that are mostly free space, and a low estimate of the blobs that fit in it."""
+    """Give the tables that have much free space, and the bytes of blobs that surely fit in it."""
     return {
         name: taken / _OVERHEAD - needed
         for name, taken, needed in connection.execute(query("blob_sizes"))

@@ -1,5 +1,6 @@
 """The packed form in which codes are stored, both by recording and by bucket."""
 
+import functools
 from collections.abc import Iterator
 from typing import TypeAlias
 
@@ -43,6 +44,7 @@ def by_prefix(entries: Entries, prefixes: Ints) -> Iterator[tuple[int, bytes]]:
         yield int(prefix), entries[rows].tobytes()
 
 
+@functools.cache
 def _layout(code_bytes: int, width: int) -> np.dtype[np.void]:
     searched = [("code", "u1", (code_bytes,)), ("recording", "<i4", ()), ("time_ms", "<u4", ())]
     return np.dtype([*searched, ("descriptor", "<f2", (width,))])

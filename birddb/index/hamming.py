@@ -22,8 +22,8 @@ from birddb.index.simd import (
     WORDS,
     add_rows,
     count_bits,
-    gather_bit,
     lowest_bit,
+    turn_squares,
 )
 
 FAR = 255
@@ -51,7 +51,7 @@ class CodeTable:
         """Reserve room for `capacity` codes. Memory is only touched as buckets are added."""
         blocks = capacity // LANES + min(buckets, capacity) + 1
         self._code_bytes = code_bytes
-        shape = blocks, _BLANK + 1 + 8 * code_bytes, WORDS
+        shape = blocks, _BLANK + 1 + 64 * -(-code_bytes // 8), WORDS
         words = np.empty(math.prod(shape) + 8, np.int64)
         self._rows = words[-words.ctypes.data % 64 // 8 :][: len(words) - 8].reshape(
             shape
@@ -72,8 +72,11 @@ class CodeTable:
         """Add a whole bucket, and return the slots that its codes take."""
         slots = slice(self._slots_used, self._slots_used + len(codes))
         self._slots_used += -(-len(codes) // LANES) * LANES
-        # A read-only or strided array would be another type to Numba, and compile it again.
-        _transpose(np.array(codes, order="C"), self._rows[slots.start // LANES :])
+        if spare := -self._code_bytes % 8:
+            codes = np.pad(codes, ((0, 0), (0, spare)))
+        words = codes.view(np.int64)
+        words.flags.writeable = False  # Or it would be another type to Numba, to compile again.
+        _transpose(words, 8 * self._code_bytes, self._rows[slots.start // LANES :])
         self._spans[prefix] = slots.start, slots.stop
         return slots
 
@@ -122,23 +125,23 @@ def all_distances(some: Bytes, others: Bytes) -> Ints:
 
 
 @numba.njit(cache=True, nogil=True)
-def _transpose(codes: Bytes, rows: Ints) -> None:
-    count, width = codes.shape
-    columns = np.empty((2 + width, 64), np.uint8)  # The zeros' count in two bytes, then the codes.
-    for group in range(-(-count // LANES) * WORDS):
-        columns[:] = 0
-        for lane in range(min(64, count - 64 * group)):
-            code, zeros = codes[64 * group + lane], 8 * width
-            for byte in range(width):
-                columns[2 + byte, lane] = code[byte]
-                zeros -= count_bits(code[byte])
-            columns[0, lane], columns[1, lane] = zeros & 255, zeros >> 8
-        block, word = rows[group // WORDS], group % WORDS
-        for digit in range(_BLANK + 1):
-            block[digit, word] = gather_bit(columns, digit // 8, digit % 8)
-        for byte in range(width):
-            for bit in range(8):
-                block[_BLANK + 1 + 8 * byte + bit, word] = gather_bit(columns, 2 + byte, bit)
+def _transpose(words: Ints, bits: int, rows: Ints) -> None:
+    count, width = words.shape
+    squares = np.empty((width + 1, 64 * WORDS), np.int64)  # The last is for the counts of zeros.
+    for block in range(-(-count // LANES)):
+        squares[:] = 0
+        for lane in range(min(LANES, count - LANES * block)):
+            zeros, place = bits, np.uint64(lane % 64 * WORDS + lane // 64)
+            for column in range(width):
+                squares[column, place] = word = words[LANES * block + lane, column]
+                zeros -= count_bits(word)
+            squares[width, place] = zeros
+        flat = rows[block].reshape(-1)
+        for column in range(width + 1):
+            turn_squares(squares, column)
+            first, size = (_BLANK + 1 + 64 * column, 64) if column < width else (0, _BLANK + 1)
+            for at in range(size * WORDS):
+                flat[np.uint64(first * WORDS + at)] = squares[column, at]
 
 
 @numba.njit(cache=True, nogil=True)

@@ -22,6 +22,7 @@ from birddb.parallel import ordered_map
 _CODES_IN_A_BUCKET = 256
 _ROUNDS = 8
 _SHORTLIST_SPARE, _SHORTLIST_PER_VISIT = 22, 2
+_SCANNED_PER_MISS = 10_000  # At a recall of 0.9, a query scans no more than ten times this.
 _CODES_AT_ONCE = 20_000
 
 
@@ -60,6 +61,7 @@ class LearnedPrefix:
     Attributes:
         centroids: Their signs as codes, (2^m, code bytes).
         weights: (2^m, bits) of int8. An index from before 0.3 has none, and goes by the signs.
+        bucket_size: The mean number of codes in a bucket, which only `calibrated` needs.
     """
 
     def __init__(self, centroids: Bytes, weights: Ints | None = None, visits: int = 1) -> None:
@@ -67,6 +69,7 @@ class LearnedPrefix:
         self.weights = weights
         self.visits = visits
         self.buckets = len(centroids)
+        self.bucket_size = 1.0
         self._table = CodeTable.of(centroids)
 
     @classmethod
@@ -93,7 +96,11 @@ class LearnedPrefix:
     def calibrated(
         self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float
     ) -> "LearnedPrefix":
-        """Visit the fewest buckets that reach a share of the true neighbours."""
+        """Visit the fewest buckets that reach a share of the true neighbours.
+
+        That would be ever more codes as a library grows, though those missed are ever more like
+        those found, so there is a bound.
+        """
         if recall >= 1 or not len(rows):
             return LearnedPrefix(self.centroids, self.weights, self.buckets)
         homes = self.assign(neighbours)
@@ -103,7 +110,8 @@ class LearnedPrefix:
             np.put_along_axis(visited, self._nearest(queries, visits), True, axis=1)
             return bool(visited[rows, homes].mean() >= recall)
 
-        visits = bisect.bisect_left(range(self.buckets), True, lo=1, key=is_enough)
+        most = min(math.ceil(_SCANNED_PER_MISS / (1 - recall) / self.bucket_size), self.buckets)
+        visits = bisect.bisect_left(range(most), True, lo=1, key=is_enough)
         return LearnedPrefix(self.centroids, self.weights, visits)
 
     def _nearest(self, codes: Bytes, count: int) -> Ints:

@@ -25,7 +25,6 @@ AT_ONCE = 16
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = _intrinsic
 
 _ROW = ir.VectorType(ir.IntType(64), WORDS)
-_BYTES = ir.VectorType(ir.IntType(8), 64)
 
 
 def _start(context: Any, builder: Any, array_type: Any, array: Any, element: Any) -> Any:
@@ -125,18 +124,26 @@ def add_rows(
 
 
 @intrinsic
-def gather_bit(_typing: Any, values: Any, _row: Any, _bit: Any) -> Any:
-    """Return a word made of one bit of each of the 64 bytes in a row."""
+def turn_squares(_typing: Any, squares: Any, _which: Any) -> Any:
+    """Transpose, in place, the WORDS squares of 64 by 64 bits that 64 rows make side by side."""
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        array, row, bit = arguments
-        lanes = builder.load(
-            builder.gep(_start(context, builder, values, array, _BYTES), [row]), align=1
-        )
-        chosen = builder.and_(lanes, _splat(builder, builder.shl(bit.type(1), bit), _BYTES))
-        return builder.bitcast(builder.icmp_unsigned("!=", chosen, _BYTES(None)), ir.IntType(64))
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        number = ir.IntType(64)
+        start = _start(context, builder, squares, values[0], _ROW)
+        rows = builder.gep(start, [builder.mul(values[1], number(64))])
+        for size in (32, 16, 8, 4, 2, 1):  # Swap the corners of ever smaller squares.
+            mask = _ROW([sum(1 << bit for bit in range(64) if not bit & size)] * WORDS)
+            shift = _ROW([size] * WORDS)
+            with cgutils.for_range(builder, number(32)) as loop:
+                row = builder.add(loop.index, builder.and_(loop.index, number(-size)))
+                upper = builder.gep(rows, [row])
+                lower = builder.gep(upper, [number(size)])
+                one, other = builder.load(upper, align=8), builder.load(lower, align=8)
+                swapped = builder.and_(builder.xor(builder.lshr(one, shift), other), mask)
+                builder.store(builder.xor(one, builder.shl(swapped, shift)), upper, align=8)
+                builder.store(builder.xor(other, swapped), lower, align=8)
 
-    return types.int64(values, types.intp, types.uint8), generate
+    return types.void(squares, types.intp), generate
 
 
 @intrinsic

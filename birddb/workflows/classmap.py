@@ -39,7 +39,11 @@ class ClassMap:
                 keys.append(name_key(one.common_name or ""))
                 yield from (by_common[key] for key in keys if key in by_common)
 
-        pairs = [(at, column) for at, one in enumerate(species) for column in columns(one)]
+        pairs = (
+            [(at, column) for at, one in enumerate(species) for column in columns(one)]
+            if classes
+            else []
+        )
         self._species, self._columns = np.array(pairs, int).reshape(-1, 2).T
 
     def by_species(self, logits: Floats) -> Floats:

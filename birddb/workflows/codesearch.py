@@ -160,8 +160,9 @@ class CodeSearch(Searchable):
     def _live(self, bucket: Entries) -> Entries:
         """Keep the codes that vote, ordered so that ties do not depend on history."""
         bucket = self._voting(bucket)
-        if (np.diff(bucket["recording"]) < 0).any():
-            bucket = bucket[np.argsort(bucket["recording"], kind="stable")]
+        owners = bucket["recording"].copy()
+        if (owners[1:] < owners[:-1]).any():
+            bucket = bucket[np.argsort(owners, kind="stable")]
         return bucket
 
     def over(self, codes: Entries, prefix: Prefix) -> "CodeSearch":
