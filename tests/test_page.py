@@ -6,6 +6,7 @@ import shutil
 import threading
 
 import pytest
+import soundfile
 from conftest import KNOWN, sql
 from playwright.sync_api import expect, sync_playwright
 from serving import TOKEN, field_recording, serving
@@ -87,7 +88,9 @@ def test_identifying_shows_and_plays_the_evidence_and_what_the_place_changed(
     assert_drawn_and_plays(query)
     assert_drawn_and_plays(reference)
 
+    expect(page.locator("summary .chip")).to_have_count(0)
     page.get_by_label("Latitude").fill("-3")
+    expect(page.locator("summary .chip")).to_have_text("filled in")
     click(page, "Apply")
     expect(page.get_by_role("alert")).to_contain_text("both latitude and longitude")
     page.get_by_label("Longitude").fill("37")
@@ -145,7 +148,7 @@ def test_detecting_in_an_upload_and_adding_an_event(visit, stocked, tmp_path):
     assert page.locator(".event").count() == page.locator(".whole .mark").count() == len(events)
     page.locator(".event summary").first.click()
     click(page, "Add these seconds")
-    expect(page.locator(".toast")).to_contain_text("now a reference")
+    expect(page.locator(".toast")).to_contain_text(f"{marsh.name} is now a reference")
     (added,) = stocked.decisions()
     assert (added.start_s, added.end_s) == (events[0].start, events[0].end)
 
@@ -181,6 +184,9 @@ def test_reviewing_by_keyboard(visit, stocked, tmp_path):
         page.keyboard.press("Space")
     page.get_by_label("Show").select_option("confirmed")
     expect(page.locator(".row .chip")).to_have_text(["Confirmed"])
+    expect(page.locator(".waiting-list")).to_contain_text("1 in this list")
+    page.goto("/#/review?id=9999")
+    expect(page.locator(".toast.failed")).to_contain_text("9999")
 
 
 def test_a_long_queue_is_gone_through_with_nothing_skipped(visit, stocked, tmp_path):
@@ -213,6 +219,24 @@ def test_a_suspect_is_relabelled(visit, stocked):
     assert stocked.recording(wrong.id).scientific_name == wrong.scientific_name
     page.reload()
     expect(page.get_by_text("No suspects")).to_be_visible()
+
+
+def test_one_of_two_duplicates_stays(visit, stocked, song, tmp_path):
+    original = song("original.wav", -1)
+    samples, rate = soundfile.read(original)
+    soundfile.write(tmp_path / "copy.wav", samples / 2, rate)
+    for audio in (original, tmp_path / "copy.wav"):
+        stocked.add_reference(audio, species=VOICES[-1].scientific_name)
+    page = visit(stocked, "/review/references")
+    expect(page.locator(".row", has_text="repeats another")).to_have_count(2)
+    for key in "xx":
+        page.keyboard.press(key)
+    expect(page.locator(".toast.failed")).to_contain_text("no duplicate now")
+    assert stocked.totals().recordings == 43
+    for key in "ujx":
+        page.keyboard.press(key)
+    expect(page.locator(".row").nth(1)).to_contain_text("Removed")
+    assert stocked.totals().recordings == 43
 
 
 def test_on_a_phone_behind_a_token_and_read_only(visit, stocked, song, tmp_path):
@@ -268,6 +292,7 @@ def test_empty_and_failed_states_say_what_to_do(visit, server, library, tmp_path
     }.items():
         page.goto(f"/#{route}")
         expect(page.get_by_role("main")).to_contain_text(text)
+        expect(page.get_by_role("main")).not_to_contain_text("`")
     for size, text in {10: "cannot be decoded", 1_000_001: "limit of 1 MB"}.items():
         (tmp_path / "bad.wav").write_bytes(b"x" * size)
         page.get_by_label("Drop or choose").set_input_files(tmp_path / "bad.wav")

@@ -407,6 +407,13 @@ def test_an_audit_is_kept_until_the_library_changes(own, stocked, monkeypatch):
     assert suspects() == {a}
 
 
+def test_advice_is_what_a_caller_can_follow(own, stocked, query):
+    assert "--" not in refusal(own.upload("/api/identify", query, all_species=True), 422)
+    stocked.build_index("forest", parameters={"trees": 2}, default=True)
+    for response in (own.upload("/api/detect", query), own.get("/api/suspects")):
+        assert "Change the default index" in refusal(response, 422)
+
+
 def test_clients_at_once_see_another_ingest_whole_or_not_at_all(own, stocked, song):
     again, lesson = song("again.wav", -1), song("lesson.wav", -1)
 

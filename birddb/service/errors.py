@@ -14,6 +14,15 @@ from birddb.db.reuse import is_outage
 from birddb.errors import BirddbError, InputError, UsageError
 
 AWAY = "The database is not answering. The service recovers by itself, so try again shortly."
+# The library's advice names the command line's options, which a request does not have.
+_ADVICE = {
+    "Choose another --method.": (
+        "Change the default index, as with `birddb index build texture --default`."
+    ),
+    "Leave out --all-species, or add --method birdnet.": (
+        "Leave out all_species, or give birdnet as the method."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -52,9 +61,12 @@ def explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(BirddbError)
     async def failed(_: Request, error: BirddbError) -> Response:
+        told = str(error)
+        for for_commands, for_requests in _ADVICE.items():
+            told = told.replace(for_commands, for_requests)
         if isinstance(error, InputError | UsageError):
-            return problem(413 if isinstance(error, TooLongError) else 422, str(error))
-        return problem(503, f"{AWAY} ({error})") if is_outage(error) else problem(409, str(error))
+            return problem(413 if isinstance(error, TooLongError) else 422, told)
+        return problem(503, f"{AWAY} ({told})") if is_outage(error) else problem(409, told)
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, error: Exception) -> Response:

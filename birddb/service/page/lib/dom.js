@@ -31,6 +31,11 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** A message, with each `birddb command` in it set as code. */
+export function prose(text) {
+  return text.split(/`(birddb [^`]*)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+}
+
 export function button(selector, onclick, ...children) {
   return h(`button${selector}`, { type: "button", onclick }, children);
 }

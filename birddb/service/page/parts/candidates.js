@@ -1,6 +1,6 @@
 // An identification: the verdict, what the context changed, and each candidate's evidence.
 
-import { button, h } from "../lib/dom.js";
+import { button, h, prose } from "../lib/dom.js";
 import { line, metres, nameOf, ordinal, position } from "../lib/format.js";
 import { evidenceMarks, evidenceOf } from "./evidence.js";
 import { icon } from "./icons.js";
@@ -36,7 +36,7 @@ export function verdictOf(answer, bySound) {
     "div.verdict",
     { role: "status" },
     h("h2", {}, h(`span.chip${tone}`, {}, word), " ", headline(best && nameOf(best))),
-    answer.note && h("p", {}, answer.note),
+    answer.note && h("p", {}, prose(answer.note)),
     contextLine(answer, bySound),
   );
 }

@@ -1,6 +1,6 @@
 // The detections in an upload, each of which opens on its evidence.
 
-import { button, h } from "../lib/dom.js";
+import { button, h, prose } from "../lib/dom.js";
 import { count, nameOf, stretch } from "../lib/format.js";
 import { evidenceOf } from "./evidence.js";
 import { icon } from "./icons.js";
@@ -21,11 +21,7 @@ export function summaryOf(events) {
       "p",
       {},
       events.length
-        ? [
-            "Nothing is stored. To keep events for review, run ",
-            h("code", {}, "birddb detect"),
-            ".",
-          ]
+        ? prose("Nothing is stored. To keep events for review, run `birddb detect`.")
         : "Nothing in it is enough like the library's references.",
     ),
   );

@@ -21,6 +21,17 @@ function mode(value, label, onchange) {
   return h("label", {}, h("input.unseen", attributes), label);
 }
 
+/** Fields stay filled for the next file, so a section must show that even when it is folded. */
+function section(title, whenBlank, open, ...content) {
+  const state = h("span.muted", {}, whenBlank);
+  const oninput = ({ currentTarget }) => {
+    const isFilled = [...currentTarget.querySelectorAll("[type=text]")].some((one) => one.value);
+    state.className = isFilled ? "chip good" : "muted";
+    state.textContent = isFilled ? "filled in" : whenBlank;
+  };
+  return h("details.card", { open, oninput }, h("summary", {}, title, state), content);
+}
+
 /** Calls `chosen` with each file, and `changed` when the question is to be asked again. */
 export function questionForm({ chosen, changed }) {
   const { most_upload_mb, longest_s } = session.overview;
@@ -44,10 +55,10 @@ export function questionForm({ chosen, changed }) {
       mode("identify", "Which bird?", changed),
       mode("detect", "Who sings when?", changed),
     ),
-    h(
-      "details.card",
-      { open: matchMedia("(min-width: 900px)").matches },
-      h("summary", {}, "Place and time", h("span.muted", {}, "optional")),
+    section(
+      "Place and time",
+      "optional",
+      matchMedia("(min-width: 900px)").matches,
       h(
         "div.fields",
         {},
@@ -72,10 +83,10 @@ export function questionForm({ chosen, changed }) {
       ),
     ),
     session.canWrite &&
-      h(
-        "details.card",
-        {},
-        h("summary", {}, "Credit", h("span.muted", {}, "if you add it")),
+      section(
+        "Credit",
+        "if you add it",
+        false,
         h(
           "div.fields",
           {},

@@ -21,7 +21,7 @@ const ARROWS = { arrowdown: "j", arrowright: "j", arrowup: "k", arrowleft: "k" }
  *   read(offset)   a page of it
  *   id, row, detail, status   of one item; `status` is what was made of it before
  *   hint           a sentence on the least obvious action
- *   actions        { key, label, done, tone, picks, send(item, values) }
+ *   actions        { key, label, done, tone, picks, send(item, values, statusOf) }
  */
 export function queue(kind, firstPage, startAt, signal) {
   const entries = [];
@@ -74,8 +74,10 @@ export function queue(kind, firstPage, startAt, signal) {
   function paint(entry) {
     const chip = entry.status && h(`span.chip${TONES[entry.status] ?? ".warn"}`, {}, entry.status);
     fill(entry.row, kind.row(entry.item), chip);
-    const done = left().size;
-    fill(progress, `${done} of ${firstPage.total.toLocaleString("en")} decided`);
+    const total = firstPage.total.toLocaleString("en");
+    // How many of the unread pages were decided earlier is not known.
+    const isFresh = !firstPage.items.some(kind.status);
+    fill(progress, isFresh ? `${left().size} of ${total} decided` : `${total} in this list`);
   }
 
   function select(entry) {
@@ -99,13 +101,15 @@ export function queue(kind, firstPage, startAt, signal) {
     return Boolean(entries[at]);
   }
 
+  const statusOf = (id) => entries.find((entry) => kind.id(entry.item) === id)?.status;
+
   async function decide(action) {
     const entry = current;
     const species = action.picks ? await pickSpecies(`${action.label} as`) : undefined;
     if (species === null) return;
     detail.ariaBusy = "true";
     const decision = await action
-      .send(entry.item, { species, by: session.name })
+      .send(entry.item, { species, by: session.name }, statusOf)
       .finally(() => (detail.ariaBusy = null));
     const isRelabel = action.picks && decision.action === "relabel";
     const status = isRelabel ? `Now ${decision.relabelled_as}` : action.done;

@@ -1,7 +1,7 @@
 // A spectrogram with axes, marked stretches and a playhead. A click plays from that moment.
 
 import { getMedia } from "../lib/api.js";
-import { button, fill, h, percent } from "../lib/dom.js";
+import { button, fill, h, percent, prose } from "../lib/dom.js";
 import { clock, multiples, stretch } from "../lib/format.js";
 import { play, stop } from "../lib/player.js";
 import { icon } from "./icons.js";
@@ -102,7 +102,7 @@ export function sonogram({ source, start, end, title, detail, marks = [], tall =
       const alt = `Spectrogram of ${title}, ${stretch(start, end)}`;
       plot.prepend(h("img", { src, alt, onload: () => URL.revokeObjectURL(src) }));
     } catch (error) {
-      plot.append(h("p.missing", {}, error.message));
+      plot.append(h("p.missing", {}, h("span", {}, prose(error.message))));
     }
     plot.classList.remove("waiting");
   }

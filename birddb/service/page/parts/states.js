@@ -1,14 +1,14 @@
 // Busy, empty and failed, and passing messages.
 
-import { button, fill, h } from "../lib/dom.js";
+import { button, fill, h, prose } from "../lib/dom.js";
 import { icon } from "./icons.js";
 
 export function busy(text) {
   return h("div.state.busy", { role: "status" }, h("span.spinner"), h("p", {}, text));
 }
 
-export function empty(title, ...text) {
-  return h("div.state", {}, icon("song"), h("h2", {}, title), h("p", {}, text));
+export function empty(title, ...texts) {
+  return h("div.state", {}, icon("song"), h("h2", {}, title), h("p", {}, texts.map(prose)));
 }
 
 export function failure(error, retry) {
@@ -18,7 +18,7 @@ export function failure(error, retry) {
     { role: "alert" },
     icon("alert"),
     h("h2", {}, title),
-    h("p", {}, error.message),
+    h("p", {}, prose(error.message)),
     retry && button("", retry, "Try again"),
   );
 }
@@ -56,7 +56,7 @@ export function toast(text, { action, failed = false } = {}) {
     h(
       `div.toast${failed ? ".failed" : ""}`,
       {},
-      h("span", {}, text),
+      h("span", {}, prose(text)),
       action && button("", () => (close(), action[1]()), action[0]),
       button("", close, "Close"),
     ),

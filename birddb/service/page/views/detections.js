@@ -10,7 +10,7 @@ import { heading, meter, speciesLink } from "../parts/layout.js";
 import { pickSpecies } from "../parts/picker.js";
 import { queue, REVIEW_TABS } from "../parts/queue.js";
 import { sonogram } from "../parts/sonogram.js";
-import { empty, load } from "../parts/states.js";
+import { complain, empty, load } from "../parts/states.js";
 
 const PAGE = 50;
 const MARGIN_S = 2;
@@ -131,12 +131,9 @@ async function nothing() {
   if ((await get("detections", { review: "all", limit: 1 })).total) {
     return empty("Nothing to review here", "No stored detection passes these filters.");
   }
-  const command = h("code", {}, "birddb detect FOLDER");
   return empty(
     "No detections yet",
-    "Run ",
-    command,
-    " on field recordings, and their events appear here.",
+    "Run `birddb detect FOLDER` on field recordings, and their events appear here.",
   );
 }
 
@@ -154,7 +151,7 @@ export function detectionsView(parameters, signal) {
       const page = await read(0);
       // A link leads to its detection even when that is further down, or has been decided.
       if (id && !page.items.some((item) => String(item.id) === id)) {
-        page.linked = await get(`detections/${Number(id)}`).catch(() => null);
+        page.linked = await get(`detections/${Number(id)}`).catch(complain);
       }
       if (!page.linked && !page.items.some((item) => item.id)) return nothing();
       const kind = {

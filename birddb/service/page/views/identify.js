@@ -42,9 +42,10 @@ async function about(path, values, signal) {
 async function add(species, seconds = {}) {
   const { mode, no_context, ...details } = question.values();
   const values = { ...details, ...seconds, species, by: session.name };
+  const { name } = file;
   const decision = decided(await about("recordings", values));
   const undo = () => post(`decisions/${decision.id}/undo`).then(decided).then(ask, complain);
-  const told = [`It is now a reference for ${decision.scientific_name}.`, ...decision.notes];
+  const told = [`${name} is now a reference for ${decision.scientific_name}.`, ...decision.notes];
   toast(told.join(" "), { action: ["Undo", undo] });
   if (mode === "identify") ask();
 }
@@ -106,8 +107,7 @@ function invitation() {
   }
   return empty(
     "The library is empty",
-    "Add labelled recordings with ",
-    h("code", {}, "birddb ingest"),
+    "Add labelled recordings with `birddb ingest`",
     session.canWrite ? ", or choose one here and add it as a reference." : ".",
   );
 }

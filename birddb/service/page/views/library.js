@@ -29,12 +29,7 @@ function amount({ recordings }, items) {
 }
 
 function emptyLibrary() {
-  return empty(
-    "The library is empty",
-    "Add labelled recordings with ",
-    h("code", {}, "birddb ingest"),
-    ".",
-  );
+  return empty("The library is empty", "Add labelled recordings with `birddb ingest`.");
 }
 
 /** What a species' references lack, as chips. */

@@ -15,9 +15,17 @@ function verdict(action) {
   return (item, values) => post(`recordings/${item.recording_id}/review`, { action, ...values });
 }
 
+// The audit lists both of a pair, and removing each in turn would leave no copy.
+async function remove(item, values, statusOf) {
+  if (item.problem === "duplicate" && statusOf(item.like_recording_id) === "Removed") {
+    throw new Error("You removed the recording that this one repeats, so it is no duplicate now.");
+  }
+  return verdict("reject")(item, values);
+}
+
 const ACTIONS = [
   { key: "c", label: "Confirm", done: "Confirmed", tone: ".primary", send: verdict("confirm") },
-  { key: "x", label: "Remove", done: "Removed", send: verdict("reject") },
+  { key: "x", label: "Remove", done: "Removed", send: remove },
   { key: "l", label: "Relabel", done: "Confirmed", picks: true, send: verdict("relabel") },
 ];
 
