@@ -29,8 +29,8 @@ from birddb.workflows.warm import open_hashed
 RECIPES = {  # The index, its parameters, and the share of the mixes to use.
     "TEXTURE": ("texture", {}, 1),
     "BIRDNET": ("birdnet", {"classes": True}, 0.7),
-    "EMBEDDINGS": ("birdnet", {"classes": False}, 0.4),
-    "MFCC": ("mfcc", {}, 0.3),
+    "EMBEDDINGS": ("birdnet", {"classes": False}, 0.25),
+    "MFCC": ("mfcc", {}, 0.1),
 }
 FEW_SPECIES = 1, 2, 3, 6, 12, 30
 STRANGER_SHARE = 0.6  # Of the clips that a few species hear.

@@ -44,6 +44,7 @@ class Detection:
     starts_at: dt.datetime | None = None
     review: Review | None = None
     relabelled_as: str | None = None
+    relabelled_common_name: str | None = None
     audio_sha256: str | None = None
 
 

@@ -23,7 +23,8 @@ def relabelled(one: Detection) -> Detection:
     """Put a detection under the species that a person heard, if they heard another."""
     if not one.relabelled_as:
         return one
-    return replace(one, scientific_name=one.relabelled_as, common_name=None, confidence=1.0)
+    name, common_name = one.relabelled_as, one.relabelled_common_name
+    return replace(one, scientific_name=name, common_name=common_name, confidence=1.0)
 
 
 def standing(detections: Iterable[Detection]) -> Iterator[Detection]:

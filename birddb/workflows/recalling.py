@@ -88,7 +88,7 @@ def described(connection: Connection, found: Sequence[Event]) -> list[Detection]
     def detection(event: Event) -> Detection:
         file, detected = files[event.field_recording_id], named[event.detected_species_id]
         method, pieces = details.get(event.detection_id or 0, Details("", []))
-        heard = named[event.species_id].scientific_name
+        heard = named[event.species_id] if event.review == "relabelled" else None
         return Detection(
             file=paths[file.id],
             start=event.start_s,
@@ -111,7 +111,8 @@ def described(connection: Connection, found: Sequence[Event]) -> list[Detection]
             longitude=file.longitude,
             starts_at=file.moment_at(event.start_s),
             review=event.review,
-            relabelled_as=heard if event.review == "relabelled" else None,
+            relabelled_as=heard.scientific_name if heard else None,
+            relabelled_common_name=heard.common_name if heard else None,
         )
 
     return list(map(detection, found))
