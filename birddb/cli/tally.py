@@ -16,6 +16,7 @@ from birddb.errors import InputError
 Item = TypeVar("Item")
 
 _MOST_ALIKE = 3
+_NOT_ABSENCE = "The view detections_by_site shows what was listened for, and for how long"
 
 
 class Tally:
@@ -60,6 +61,7 @@ class Tally:
             found += f" in {count(len(self.files), 'file')} ({_length(self._seconds)})"
         parts = [
             found,
+            not (self._species or self.files or self._failed) and _NOT_ABSENCE,
             self._done and f"{count(self._done, 'file')} done already",
             self._run_id and f"Stored in run {self._run_id}",
             self._clips and f"{count(self._cut, 'clip')} in {self._clips}",
