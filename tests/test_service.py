@@ -378,6 +378,20 @@ def test_detections_are_reviewed_and_taught(own, stocked, marsh):
     assert refusal(own.post("/api/detections/999/teach"), 404)
 
 
+def test_a_restore_goes_ahead_under_an_idle_service(own, stocked, song, tmp_path):
+    def offered():
+        answer = own.upload("/api/identify", lesson, top=8).json()
+        return {candidate["scientific_name"] for candidate in answer["candidates"]}
+
+    lesson = song("lesson.wav", -1)
+    stocked.backup(tmp_path / "before.zip")
+    stocked.add_reference(lesson, species=STRANGER)
+    for _ in range(8):  # Enough for the statements to be prepared.
+        assert STRANGER in offered()
+    stocked.restore(tmp_path / "before.zip", replace=True)
+    assert STRANGER not in offered()
+
+
 def test_an_audit_is_kept_until_the_library_changes(own, stocked, monkeypatch):
     audits, audit, gate = [], standing.audit, threading.Lock()
 

@@ -107,10 +107,7 @@ class Database:
                     raise BirddbError(
                         f"{self.url} runs PostgreSQL {major}. Use {_OLDEST_SERVER} or later."
                     )
-                # Held until the connection closes, so that no call straddles a restore.
-                connection.execute(
-                    "SELECT pg_advisory_lock_shared(%s, %s)", (_LOCK_SPACE, _USE_LOCK)
-                )
+                begin_use(connection)
                 yield connection
         except psycopg.Error as error:
             if is_replica and isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
@@ -139,6 +136,16 @@ class Database:
     def parameters(self) -> dict[str, str]:
         """Return what a connection needs, with any password."""
         return self.server.parameters() if self.server else self._remote
+
+
+def begin_use(connection: Connection) -> None:
+    """Wait for any restore, and hold off others until `end_use` or the connection closes."""
+    connection.execute("SELECT pg_advisory_lock_shared(%s, %s)", (_LOCK_SPACE, _USE_LOCK))
+
+
+def end_use(connection: Connection) -> None:
+    """Let a restore go ahead while this connection is idle."""
+    connection.execute("SELECT pg_advisory_unlock_shared(%s, %s)", (_LOCK_SPACE, _USE_LOCK))
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import psycopg
 
-from birddb.db.database import Connection, Database, reading
+from birddb.db.database import Connection, Database, begin_use, end_use, reading
 from birddb.db.shipped import query, schema_versions
 from birddb.errors import BirddbError
 
@@ -37,6 +37,7 @@ class ReusingDatabase(Database):
             with reading(connection):
                 yield connection
             if len(self._idle) < _MOST_IDLE:
+                end_use(connection)
                 self._idle.append((connection, opened.pop_all()))
 
     def close(self) -> None:
@@ -52,6 +53,7 @@ class ReusingDatabase(Database):
             except IndexError:
                 return None
             with contextlib.suppress(psycopg.Error):
+                begin_use(connection)
                 if connection.execute(query("schema_version")).fetchall() == [(self._schema,)]:
                     return connection, opened
             opened.close()
