@@ -1,7 +1,8 @@
 """Running the Alembic migrations."""
 
-from collections.abc import Callable
-from typing import Any
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, cast
 
 import psycopg
 import sqlalchemy
@@ -13,12 +14,22 @@ from birddb.db.shipped import MIGRATIONS
 
 def migrate(connect: Callable[[], psycopg.Connection[Any]], version: str = "head") -> None:
     """Bring a database up to a schema version, in one transaction."""
+    with migrating(connect) as (_, migrate_to):
+        migrate_to(version)
+
+
+@contextlib.contextmanager
+def migrating(
+    connect: Callable[[], psycopg.Connection[Any]],
+) -> Iterator[tuple[psycopg.Connection[Any], Callable[[str], None]]]:
+    """Give a connection, and a way to run migrations within its one transaction."""
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     try:
-        with engine_for(connect).begin() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, version)
+        with engine_for(connect).begin() as wrapped:
+            config.attributes["connection"] = wrapped
+            connection = cast(psycopg.Connection[Any], wrapped.connection.driver_connection)
+            yield connection, lambda version: command.upgrade(config, version)
     except sqlalchemy.exc.DBAPIError as error:
         raise error.orig or error from None
 

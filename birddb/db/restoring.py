@@ -1,22 +1,16 @@
 """Loading a backup into any server, all or nothing."""
 
-import contextlib
 import zipfile
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import cast
 
 import psycopg
-import sqlalchemy
-from alembic import command
-from alembic.config import Config
 from psycopg.rows import namedtuple_row
 
 from birddb.db import archive, tables
 from birddb.db.archive import Manifest
 from birddb.db.database import Connection, Database, alone, schema_version
-from birddb.db.migrate import engine_for
-from birddb.db.shipped import MIGRATIONS, query
+from birddb.db.migrate import migrating
+from birddb.db.shipped import query
 from birddb.errors import BirddbError
 from birddb.names import first_of
 from birddb.parallel import reported
@@ -28,7 +22,8 @@ def restore(database: Database, file: Path, progress: Progress, *, replace: bool
     """Build the schema that a backup had, load it, and migrate it to today's."""
     with archive.opened(file) as (zipped, manifest), database.connect_as_is() as guard:
         _check_target(guard, database, replace)  # A refusal should hold up nobody.
-        with alone(guard), _transaction(database) as (connection, migrate_to):
+        with alone(guard), migrating(database.open) as (connection, migrate_to):
+            connection.row_factory = namedtuple_row
             tables.lift_time_limit(connection)
             revision = 0
             if _check_target(connection, database, replace):
@@ -40,21 +35,6 @@ def restore(database: Database, file: Path, progress: Progress, *, replace: bool
             migrate_to("head")
             connection.execute(query("renew_revision"), (revision,))
     return manifest.describe(file, notes)
-
-
-@contextlib.contextmanager
-def _transaction(database: Database) -> Iterator[tuple[Connection, Callable[[str], None]]]:
-    """Give a connection, and a way to run migrations within its one transaction."""
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    try:
-        with engine_for(database.open).begin() as wrapped:
-            config.attributes["connection"] = wrapped
-            connection = cast(Connection, wrapped.connection.driver_connection)
-            connection.row_factory = namedtuple_row
-            yield connection, lambda version: command.upgrade(config, version)
-    except sqlalchemy.exc.DBAPIError as error:
-        raise error.orig or error from None
 
 
 def _check_target(connection: Connection, database: Database, replace: bool) -> bool:
