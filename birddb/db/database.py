@@ -18,6 +18,9 @@ from birddb.errors import BirddbError, UsageError
 
 Connection: TypeAlias = psycopg.Connection[Any]
 
+HIGHEST_INTEGER = 2**31 - 1
+"""The most that an `integer` holds, which every id is but a detection's."""
+
 _OLDEST_SERVER = 15
 _LOCK_SPACE = 0x62697264  # "bird": keeps our advisory locks apart from other programs'.
 _SCHEMA_LOCK, _REBUILD_LOCK, _DECISION_LOCK, _USE_LOCK = 1, 2, 3, 4

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from birddb.db.database import Connection
+from birddb.db.database import HIGHEST_INTEGER, Connection
 from birddb.db.shipped import query
 from birddb.decisions import Decision
 from birddb.errors import InputError
@@ -55,7 +55,7 @@ def listed(connection: Connection, limit: int | None, offset: int) -> list[Decis
 def by_id(connection: Connection, decision_id: int) -> Decision:
     """Read a decision, or raise InputError."""
     wanted = {"id": decision_id, "limit": 1, "offset": 0}
-    if not (0 < decision_id < 2**31 and (found := _read(connection, wanted))):
+    if not (0 < decision_id <= HIGHEST_INTEGER and (found := _read(connection, wanted))):
         raise InputError(f"There is no decision {decision_id}. `birddb review list` shows ids.")
     return found[0]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from birddb.db.database import Connection, preparing
+from birddb.db.database import HIGHEST_INTEGER, Connection, preparing
 from birddb.db.roots import Location, Roots
 from birddb.db.shipped import query
 from birddb.errors import InputError
@@ -81,7 +81,8 @@ def storing(connection: Connection) -> Iterator[int]:
 
 def field_recording(connection: Connection, field_recording_id: int) -> FieldRecording:
     """Read one field recording, or raise InputError."""
-    if 0 < field_recording_id < 1 << 31 and (found := by_ids(connection, [field_recording_id])):
+    is_possible = 0 < field_recording_id <= HIGHEST_INTEGER
+    if is_possible and (found := by_ids(connection, [field_recording_id])):
         return found[0]
     raise InputError(f"There is no field recording {field_recording_id}.")
 

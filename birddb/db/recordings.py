@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from psycopg.rows import dict_row
 
-from birddb.db.database import Connection
+from birddb.db.database import HIGHEST_INTEGER, Connection
 from birddb.db.roots import Location
 from birddb.db.shipped import query
+from birddb.errors import InputError
 from birddb.results import Span, in_order
 
 MANUAL = "manual"
@@ -98,6 +99,19 @@ def by_ids(connection: Connection, ids: Iterable[int]) -> list[StoredRecording]:
     for row in rows:
         row["spans"] = in_order(map(Span._make, row["spans"]))
     return [StoredRecording(**row) for row in rows]
+
+
+def find(connection: Connection, recording_id: int) -> StoredRecording | None:
+    """Read one recording, removed or not, by an id that may be any number."""
+    ids = [recording_id] if 0 < recording_id <= HIGHEST_INTEGER else []
+    return next(iter(by_ids(connection, ids)), None)
+
+
+def by_id(connection: Connection, recording_id: int) -> StoredRecording:
+    """Read one recording, removed or not, or raise InputError."""
+    if found := find(connection, recording_id):
+        return found
+    raise InputError(f"There is no recording {recording_id}. `birddb list` shows ids.")
 
 
 def ids_listed(

@@ -8,6 +8,7 @@ from fastapi import Path, UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from birddb.context import Context
+from birddb.db.database import HIGHEST_INTEGER
 from birddb.errors import UsageError
 from birddb.names import MAX_NAME_LENGTH
 from birddb.service.errors import input_errors_as
@@ -15,8 +16,6 @@ from birddb.service.uploads import Upload, Uploads
 from birddb.sources.typed import typed_context
 
 Item = TypeVar("Item")
-
-HIGHEST = 2**31 - 1
 
 
 def _storable(text: str) -> str:
@@ -28,7 +27,7 @@ def _storable(text: str) -> str:
 Text = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_storable)]
 Seconds = Annotated[float, Field(ge=0, le=1e7, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
-Id = Annotated[int, Path(ge=1, le=HIGHEST)]
+Id = Annotated[int, Path(ge=1, le=HIGHEST_INTEGER)]
 DetectionId = Annotated[int, Path(ge=1, le=2**53)]
 
 
@@ -42,7 +41,7 @@ class Paging(Fields):
     """Which part of a list to give."""
 
     limit: int = Field(50, ge=1, le=500)
-    offset: int = Field(0, ge=0, le=HIGHEST)
+    offset: int = Field(0, ge=0, le=HIGHEST_INTEGER)
 
     def of(self, items: Sequence[Item]) -> Sequence[Item]:
         """Cut that part from the whole list."""

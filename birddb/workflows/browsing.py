@@ -3,9 +3,9 @@
 import unicodedata
 
 from birddb.db import browsing, recordings
-from birddb.db.database import Connection
+from birddb.db.database import HIGHEST_INTEGER, Connection
 from birddb.db.roots import Roots
-from birddb.errors import InputError, UsageError
+from birddb.errors import UsageError
 from birddb.names import name_key
 from birddb.overviews import Band, Coverage, Locality, Page, SpeciesDetails, Totals
 from birddb.results import Recording, SpeciesEntry
@@ -14,7 +14,6 @@ from birddb.workflows.curation import public
 from birddb.workflows.naming import Names
 
 _BAND_M, _MOST_PLACES = 100, 2_000
-_HIGHEST = 2**31 - 1
 
 
 def totals(connection: Connection) -> Totals:
@@ -25,17 +24,15 @@ def totals(connection: Connection) -> Totals:
 
 def recording(connection: Connection, recording_id: int) -> Recording:
     """Read one recording, removed or not, or raise InputError."""
-    for stored in recordings.by_ids(connection, [recording_id] * (0 < recording_id <= _HIGHEST)):
-        return public(stored, Roots(connection))
-    raise InputError(f"There is no recording {recording_id}. `birddb list` shows ids.")
+    return public(recordings.by_id(connection, recording_id), Roots(connection))
 
 
 def page_of_recordings(
     connection: Connection, species: str | None, limit: int, offset: int
 ) -> Page[Recording]:
     """List recordings that have audio, by id."""
-    if not (0 <= limit <= _HIGHEST and 0 <= offset <= _HIGHEST):
-        raise UsageError(f"The limit and the offset must be between 0 and {_HIGHEST}.")
+    if not (0 <= limit <= HIGHEST_INTEGER and 0 <= offset <= HIGHEST_INTEGER):
+        raise UsageError(f"The limit and the offset must be between 0 and {HIGHEST_INTEGER}.")
     species_id = None if species is None else Names(connection).species(species).id
     ids, total = browsing.page_of_recordings(connection, species_id, limit, offset)
     roots = Roots(connection)

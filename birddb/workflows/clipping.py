@@ -16,8 +16,6 @@ from birddb.errors import InputError
 from birddb.workflows.originals import fault_in
 from birddb.workflows.placing import make_folder, numbered, replacing, safe_name
 
-_HIGHEST_ID = 2**31 - 1
-
 
 class _Event(NamedTuple):
     start: float
@@ -27,14 +25,14 @@ class _Event(NamedTuple):
 
 def recording_path(connection: Connection, recording_id: int) -> Path:
     """Return where a recording's audio is, or raise InputError."""
-    found = recordings.by_ids(connection, [recording_id] if 0 < recording_id <= _HIGHEST_ID else [])
+    found = recordings.find(connection, recording_id)
     if not found:
         raise InputError(f"The library has no recording {recording_id}. `birddb list` shows them.")
-    if not found[0].has_audio:
+    if not found.has_audio:
         raise InputError(f"Recording {recording_id} is metadata alone. Ingest its audio first.")
-    path = Roots(connection).path(found[0].location)
+    path = Roots(connection).path(found.location)
     # A file of the same size is trusted, since a check would read hours to play seconds.
-    if file_status(path).st_size != found[0].file_bytes and (fault := fault_in(found[0], path)):
+    if file_status(path).st_size != found.file_bytes and (fault := fault_in(found, path)):
         raise InputError(fault)
     return path
 

@@ -39,10 +39,7 @@ def review_reference(
     _check(action, name)
     transaction = preparing if action == "confirm" else writing
     with deciding(connection), transaction(connection):
-        found = recordings.by_ids(connection, [recording_id] if 0 < recording_id < 2**31 else [])
-        if not found:
-            raise InputError(f"There is no recording {recording_id}. `birddb list` shows ids.")
-        (old,) = found
+        old = recordings.by_id(connection, recording_id)
         if old.removed:
             raise InputError(
                 f"Recording {old.id} has been removed. `birddb remove --undo {old.id}` undoes that."

@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from birddb.db.database import HIGHEST_INTEGER
 from birddb.detections import Detection, ReviewFilter
 from birddb.overviews import Coverage, SpeciesDetails
 from birddb.results import Recording, SpeciesEntry
 from birddb.service.errors import input_errors_as
-from birddb.service.forms import HIGHEST, DetectionId, Fields, Id, Paging, Share, Text
+from birddb.service.forms import DetectionId, Fields, Id, Paging, Share, Text
 from birddb.service.shapes import answer, listing, model_of, page_model_of
 from birddb.service.state import Serving
 
@@ -41,7 +42,7 @@ class DetectionsQuery(RecordingsQuery):
     """Which detections to list."""
 
     site: Text | None = None
-    file: int | None = Field(None, ge=1, le=HIGHEST, description="A `field_recording_id`.")
+    file: int | None = Field(None, ge=1, le=HIGHEST_INTEGER, description="A `field_recording_id`.")
     since: dt.date | None = Field(None, description="The first day, on the local clock.")
     until: dt.date | None = Field(None, description="The last day.")
     min_confidence: Share | None = None
