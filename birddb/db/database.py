@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import psycopg
 from psycopg.conninfo import make_conninfo
 from psycopg.rows import namedtuple_row
+from psycopg.sql import SQL, Composable, Composed
 
 from birddb.db.address import parse_url, public_url
 from birddb.db.embedded import EmbeddedServer
@@ -176,6 +177,11 @@ def writing(connection: Connection) -> Iterator[None]:
         connection.execute(query("advance_revision"))
         yield
         connection.execute(query("summarise"))
+
+
+def filled(name: str, *unnamed: Composable, **named: Composable) -> Composed:
+    """Return a named statement with quoted names or values in place of its braces."""
+    return SQL(query(name).decode()).format(*unnamed, **named)
 
 
 def copy_rows(

@@ -1,9 +1,9 @@
 """Roles that can read a library and change nothing."""
 
 import psycopg
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import Composable, Identifier, Literal
 
-from birddb.db.database import Connection
+from birddb.db.database import Connection, filled
 from birddb.db.shipped import query
 from birddb.errors import BirddbError, UsageError
 
@@ -76,4 +76,4 @@ def _set_password(connection: Connection, name: str, password: str) -> None:
 
 
 def _run(connection: Connection, statement: str, **parts: Composable) -> None:
-    connection.execute(SQL(query(statement).decode()).format(**parts))
+    connection.execute(filled(statement, **parts))

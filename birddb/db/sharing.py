@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import psycopg
 from psycopg.conninfo import make_conninfo
-from psycopg.sql import SQL, Literal
+from psycopg.sql import Literal
 
-from birddb.db.database import Connection, Database, cause_of, reading
+from birddb.db.database import Connection, Database, cause_of, filled, reading
 from birddb.db.shipped import query
 from birddb.errors import BirddbError
 
@@ -37,7 +37,7 @@ class Invitation:
                     " `birddb db restore`."
                 ) from None
             held.enter_context(reading(connection))
-            statement = SQL(query("join_snapshot").decode()).format(Literal(self.snapshot))
+            statement = filled("join_snapshot", Literal(self.snapshot))
             try:
                 connection.execute(statement)
             except (psycopg.ProgrammingError, psycopg.DataError, psycopg.NotSupportedError):

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import psycopg
-from psycopg.sql import SQL, Composable, Composed, Identifier
+from psycopg.sql import SQL, Composed, Identifier
 
-from birddb.db.database import Connection
+from birddb.db.database import Connection, filled
 from birddb.db.shipped import query
 
 
@@ -66,7 +66,7 @@ def sequences(connection: Connection) -> dict[str, int]:
         values = [row.last_value or 0]
         if row.table_name:  # A read-only role sees only this.
             names = {"table": Identifier(row.table_name), "column": Identifier(row.column_name)}
-            values.append(connection.execute(_filled("highest_value", **names)).fetchall()[0].value)
+            values.append(connection.execute(filled("highest_value", **names)).fetchall()[0].value)
         if last := max(value or 0 for value in values):
             found[row.name] = last
     return found
@@ -87,7 +87,7 @@ def outside_dependants(connection: Connection) -> list[str]:
 def drop_all(connection: Connection) -> None:
     """Empty the schema. It stays itself, with its grants, as its owner may not make another."""
     for row in connection.execute(query("library_objects")).fetchall():
-        connection.execute(_filled("drop_object", kind=SQL(row.kind), identity=SQL(row.identity)))
+        connection.execute(filled("drop_object", kind=SQL(row.kind), identity=SQL(row.identity)))
 
 
 def _wait_until_sent(connection: Connection) -> None:
@@ -103,8 +103,4 @@ def _wait_until_sent(connection: Connection) -> None:
 
 def _on(statement: str, table: Table) -> Composed:
     columns = SQL(", ").join(map(Identifier, table.columns))
-    return _filled(statement, table=Identifier(table.name), columns=columns)
-
-
-def _filled(statement: str, **parts: Composable) -> Composed:
-    return SQL(query(statement).decode()).format(**parts)
+    return filled(statement, table=Identifier(table.name), columns=columns)
