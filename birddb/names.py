@@ -26,6 +26,15 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", _SPACES_AND_CONTROLS.sub(" ", text).strip())
 
 
+def is_text(name: str) -> bool:
+    """Tell whether a name can be stored. A file's may hold bytes that its locale cannot decode."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
 def species_name(text: str) -> str:
     """Return a tidy species name, or raise UsageError."""
     name = tidy(text)

@@ -12,6 +12,7 @@ from birddb.audio.folders import expand_folders
 from birddb.db.roots import absolute
 from birddb.detections import FileDetections
 from birddb.errors import InputError
+from birddb.names import is_text
 from birddb.results import Progress
 from birddb.workflows.citing import Citations
 from birddb.workflows.crew import Shift, ready
@@ -154,9 +155,5 @@ def _unstored(visit: Visit, citations: Citations) -> FileDetections:
 
 
 def _require_text(path: Path) -> None:
-    try:
-        str(absolute(path)).encode()
-    except UnicodeEncodeError:
-        raise InputError(
-            f"{path}: the name is not valid text here. Rename it, or give --no-store."
-        ) from None
+    if not is_text(str(absolute(path))):
+        raise InputError(f"{path}: the name is not valid text here. Rename it, or give --no-store.")

@@ -11,6 +11,7 @@ from birddb.db.database import Connection, writing
 from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Roots, absolute
 from birddb.errors import InputError
+from birddb.names import is_text
 from birddb.results import IndexStatus, Preview, Recording, Status, in_order
 from birddb.sources.record import Reading
 from birddb.workflows.details import Details, label_of
@@ -131,7 +132,7 @@ def _select(connection: Connection, roots: Roots, selector: Selector) -> StoredR
     found = []
     if text.isascii() and text.isdigit():
         found = recordings.by_ids(connection, [int(text)] if len(text) < 10 else [])
-    elif text.encode(errors="ignore").decode() == text:
+    elif is_text(text):
         found = recordings.at_locations(connection, roots.locations(absolute(Path(text))))
         if not found and not os.path.exists(text):
             found = recordings.ending_in(connection, Path(text).as_posix())

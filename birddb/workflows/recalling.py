@@ -13,7 +13,7 @@ from birddb.db.events import Choice, Details, Event
 from birddb.db.roots import Roots, absolute
 from birddb.detections import Detection, Review, ReviewFilter
 from birddb.errors import InputError, UsageError
-from birddb.names import first_of, name_key, tidy
+from birddb.names import first_of, is_text, name_key, tidy
 from birddb.results import Evidence
 from birddb.workflows.naming import Names
 from birddb.workflows.wanting import confidence_of
@@ -150,7 +150,7 @@ def _file_ids(connection: Connection, file: int | str | os.PathLike[str]) -> lis
     if isinstance(file, int):
         return [field.field_recording(connection, file).id]
     path = Path(file)
-    if "\0" not in str(path) and str(path) == str(path).encode(errors="replace").decode():
+    if "\0" not in str(path) and is_text(str(path)):
         place = Path(os.path.realpath(path)) if os.path.isdir(path) else absolute(path)
         if ids := field.ids_under(connection, Roots(connection), place, path.as_posix()):
             return ids

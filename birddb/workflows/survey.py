@@ -10,6 +10,7 @@ from birddb.db.database import Connection
 from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots, absolute
 from birddb.errors import InputError
+from birddb.names import is_text
 from birddb.parallel import ordered_map, reported
 from birddb.results import Progress
 from birddb.sources.record import Record
@@ -68,12 +69,10 @@ def survey(
 def _arrival(record: Record) -> Arrival:
     status = file_status(record.path)
     path = absolute(record.path)
-    try:
-        str(path).encode()
-    except UnicodeEncodeError:
+    if not is_text(str(path)):
         raise InputError(
             f"{record.path}: the name is not valid text here. Rename it, or use a UTF-8 locale."
-        ) from None
+        )
     return Arrival(record, path, status.st_size, status.st_mtime_ns)
 
 
