@@ -73,6 +73,17 @@ def padded(cells: list[str], width: int) -> list[str]:
     return cells[:width] + [""] * (width - len(cells))
 
 
+def padded_rows(table: Table) -> list[list[str]]:
+    """Pad every row, for a table that is of no use if one is wrong. Raises InputError then."""
+    rows = []
+    for place, cells in zip(table.places, table.rows, strict=True):
+        try:
+            rows.append(padded(cells, len(table.header)))
+        except UsageError as error:
+            raise InputError(f"{place}: {error}.") from None
+    return rows
+
+
 def _sheet_rows(
     path: Path, header_score: HeaderScore, notes: list[str]
 ) -> Iterator[tuple[str, list[str]]]:

@@ -3,10 +3,11 @@
 import difflib
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from birddb.errors import InputError, UsageError
-from birddb.sources.cells import Table, heading_key
+from birddb.sources.cells import Table, heading_key, read_cells
 
 # Each field's spellings, without case or punctuation. Where a table has two, the earlier wins.
 SPELLINGS = {
@@ -70,6 +71,14 @@ def match_columns(header: list[str], spellings: Mapping[str, str]) -> dict[str, 
         if key := next((key for key in keys.split() if key in positions), None):
             found[field] = positions[key]
     return found
+
+
+def table_at(path: Path, spellings: Mapping[str, str], notes: list[str]) -> Table:
+    """Read a table, whose header is the early row that has most of these fields."""
+    try:
+        return read_cells(path, lambda cells: len(match_columns(cells, spellings)), notes)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def choose_columns(table: Table, layout: Layout, mapping: Mapping[str, str]) -> dict[str, int]:

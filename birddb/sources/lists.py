@@ -4,10 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from birddb.errors import InputError, UsageError
+from birddb.errors import InputError
 from birddb.names import tidy
-from birddb.sources.cells import Table, heading_key, padded, read_cells, read_text
-from birddb.sources.columns import SPELLINGS, Layout, choose_columns, lacking, match_columns
+from birddb.sources.cells import Table, heading_key, padded_rows, read_text
+from birddb.sources.columns import (
+    SPELLINGS,
+    Layout,
+    choose_columns,
+    lacking,
+    match_columns,
+    table_at,
+)
 from birddb.sources.values import is_unknown
 from birddb.sources.workbook import WORKBOOK_SUFFIXES
 
@@ -19,14 +26,6 @@ _THRESHOLDS = {**_NAMES, "threshold": "threshold minconfidence minconf confidenc
 
 Listed = tuple[str, ...]
 """The names that one row gives for a species, the surest first."""
-
-
-def table_at(path: Path, spellings: Mapping[str, str], notes: list[str]) -> Table:
-    """Read a table, whose header is the early row that has most of these fields."""
-    try:
-        return read_cells(path, lambda cells: len(match_columns(cells, spellings)), notes)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def columns_in(
@@ -41,12 +40,7 @@ def columns_in(
     unused = [name for at, name in enumerate(table.header) if name and at not in positions.values()]
     if unused and notes is not None:
         notes.append(f"{table.path}: columns not used: {', '.join(unused)}.")
-    rows = []
-    for place, cells in zip(table.places, table.rows, strict=True):
-        try:
-            rows.append(padded(cells, len(table.header)))
-        except UsageError as error:
-            raise InputError(f"{place}: {error}.") from None
+    rows = padded_rows(table)
     return (
         {field: [tidy(row[at]) for row in rows] for field, at in positions.items()},
         {field: heading_key(table.header[at]) for field, at in positions.items()},

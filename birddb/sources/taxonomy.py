@@ -6,10 +6,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from birddb.errors import InputError, UsageError
+from birddb.errors import InputError
 from birddb.names import name_key, tidy
-from birddb.sources.cells import heading_key, padded, read_cells
-from birddb.sources.columns import lacking, match_columns
+from birddb.sources.cells import heading_key, padded_rows
+from birddb.sources.columns import lacking, match_columns, table_at
 from birddb.sources.metadata import known_text
 
 _SPELLINGS = {
@@ -63,21 +63,15 @@ def _category(row: dict[str, str]) -> str:
 
 
 def _rows(path: Path) -> list[dict[str, str]]:
-    try:
-        table = read_cells(path, lambda cells: len(match_columns(cells, _SPELLINGS)), [])
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+    table = table_at(path, _SPELLINGS, [])
     # Clements puts the edition into some headings.
     header = [re.sub(r"(?i)\bv?\d{4}\b", "", heading) for heading in table.header]
     columns = match_columns(header, _SPELLINGS)
     for field, heading in (("scientific_name", "SCI_NAME"), ("category", "CATEGORY")):
         if field not in columns:
             raise lacking(table, heading, "Give an eBird or Clements taxonomy")
-    rows = []
-    for place, cells in zip(table.places, table.rows, strict=True):
-        try:
-            cells = padded(cells, len(header))
-        except UsageError as error:
-            raise InputError(f"{place}: {error}.") from None
-        rows.append({field: known_text(tidy(cells[at])) or "" for field, at in columns.items()})
+    rows = [
+        {field: known_text(tidy(cells[at])) or "" for field, at in columns.items()}
+        for cells in padded_rows(table)
+    ]
     return [row for row in rows if row["scientific_name"]]
