@@ -74,6 +74,13 @@ def share_epithet(one: str, other: str) -> bool:
     return len(stems) == 1
 
 
+def both_names(scientific_name: str, common_name: str | None) -> str:
+    """Write `Turdus merula (Blackbird)`, or the first alone if the second adds nothing."""
+    if common_name and common_name != scientific_name:
+        return f"{scientific_name} ({common_name})"
+    return scientific_name
+
+
 def first_of(names: Collection[str], most: int = 20) -> str:
     """List names for a message, cutting a long list short."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from birddb.detections import Detection
 from birddb.exports import jsonl, spreadsheet
 from birddb.exports.plain import aligned, one_line
+from birddb.names import both_names
 
 _PAGE_ROWS = 1000
 _COLUMNS = (
@@ -95,9 +96,7 @@ def _row(one: Detection) -> dict[str, Any]:
 
 def _cells(one: Detection) -> list[str]:
     shown = relabelled(one)
-    name = shown.scientific_name
-    if shown.common_name and shown.common_name != name:
-        name += f" ({shown.common_name})"
+    name = both_names(shown.scientific_name, shown.common_name)
     return [
         "" if one.id is None else str(one.id),
         f"{one.start:.1f}",

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from rich.cells import cell_len
 
 from birddb.context import Context
+from birddb.names import both_names
 from birddb.results import (
     Candidate,
     Evaluation,
@@ -212,9 +213,7 @@ def _where_and_when(context: Context) -> str:
 
 
 def _candidate(candidate: Candidate) -> list[str]:
-    name = candidate.scientific_name
-    if candidate.common_name and candidate.common_name != name:
-        name += f" ({candidate.common_name})"
+    name = both_names(candidate.scientific_name, candidate.common_name)
     if candidate.non_bird:
         name += " [non-bird]"
     # Rounded down, so that it never shows a verdict's threshold that it has not reached.

@@ -14,6 +14,7 @@ from birddb.audio.excerpts import Excerpts
 from birddb.detections import Detection
 from birddb.errors import InputError
 from birddb.features.pictures import RATE_HZ, Picture, picture
+from birddb.names import both_names
 from birddb.results import Candidate, Evidence, Identification
 from birddb.workflows import panels
 from birddb.workflows.clipping import path_of
@@ -80,9 +81,7 @@ def _bar(evidence: Evidence, is_best: bool) -> Bar:
 
 
 def _heading(one: Candidate) -> str:
-    name = one.scientific_name
-    if one.common_name and one.common_name != name:
-        name += f" ({one.common_name})"
+    name = both_names(one.scientific_name, one.common_name)
     if one.confidence is None:
         return f"{name}, score {one.score:.3f}"
     return f"{name}, confidence {int(one.confidence * 100 + 1e-6) / 100:.2f}"
