@@ -18,7 +18,7 @@ from birddb.db import store
 from birddb.detections import Detection
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
 from birddb.workflows.detecting import Detector, Hearing
-from birddb.workflows.uploads import safe_name
+from birddb.workflows.uploads import upload_name
 
 NEW, RISING, FALLING = (VOICES[at].scientific_name for at in (7, 0, 1))
 
@@ -271,7 +271,7 @@ def test_the_commands_review_list_and_undo(stocked, night):
 
 @given(st.text() | st.text("é./\\ \0a", min_size=190))
 def test_any_name_becomes_one_that_the_store_takes(name):
-    safe = safe_name(name)
+    safe = upload_name(name)
     assert store._PATH.fullmatch(f"{'0' * 64}/{safe}")
     assert len(safe.encode()) <= 200
 

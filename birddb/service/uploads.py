@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from birddb.audio.limited import LimitedFile
 from birddb.errors import BirddbError, InputError
-from birddb.workflows.uploads import safe_name
+from birddb.workflows.uploads import upload_name
 
 _MOST_KEPT = 16
 
@@ -26,7 +26,7 @@ class Upload:
     def __init__(self, content: BinaryIO, name: str, parent: Path, longest_s: float) -> None:
         folder = Path(tempfile.mkdtemp(dir=parent))
         self.delete = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.name = safe_name(name)
+        self.name = upload_name(name)
         self.path = folder / self.name
         self._audio = LimitedFile(self.path, longest_s)
         with self.path.open("xb") as file:

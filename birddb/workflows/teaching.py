@@ -27,7 +27,7 @@ from birddb.workflows.ingest import ingest
 from birddb.workflows.naming import named
 from birddb.workflows.originals import fault_in
 from birddb.workflows.upkeep import keep_up
-from birddb.workflows.uploads import Upload, safe_name
+from birddb.workflows.uploads import Upload, upload_name
 
 _MARGIN_S = 8  # As far as a frame's noise floor and its activity threshold look.
 
@@ -99,7 +99,7 @@ def teach(
             raise InputError(f"{fault} Run `birddb detect` on the audio where it is now.")
         first_s = max(0, math.floor(event.start_s - _MARGIN_S))
         clip = excerpts.flac(source, first_s, min(file.duration_s, event.end_s + _MARGIN_S))
-        name = safe_name(f"{source.stem} from {first_s} s.flac")
+        name = upload_name(f"{source.stem} from {first_s} s.flac")
         with _offered(connection, Upload([clip], name)) as audio:
             start_s, end_s = (round(at - first_s, 3) for at in (event.start_s, event.end_s))
             spans = _spans(heard, start_s, end_s, audio.duration_s)

@@ -32,19 +32,19 @@ def upload_of(
     if isinstance(audio, str | os.PathLike):
         path = Path(audio)
         file_status(path)
-        return Upload(store.read_parts(path), safe_name(name or path.name))
+        return Upload(store.read_parts(path), upload_name(name or path.name))
     if isinstance(audio, bytes | bytearray | memoryview):
-        return Upload([bytes(audio)], safe_name(name or ""))
+        return Upload([bytes(audio)], upload_name(name or ""))
     if sample_rate_hz is None:
         raise UsageError("Give sample_rate_hz with an array of samples.")
     blocks, wav = AudioArray(audio, sample_rate_hz).blocks(sample_rate_hz), io.BytesIO()
     with soundfile.SoundFile(wav, "w", int(sample_rate_hz), 1, "FLOAT", format="WAV") as file:
         for block in blocks:
             file.write(block)
-    return Upload([wav.getvalue()], safe_name(f"{Path(name or 'samples').stem}.wav"))
+    return Upload([wav.getvalue()], upload_name(f"{Path(name or 'samples').stem}.wav"))
 
 
-def safe_name(name: str) -> str:
+def upload_name(name: str) -> str:
     """Keep the last part of a path, and of a long one its end, where time and suffix are."""
     last = tidy(re.split(r"[/\\]", name)[-1])
     return last.encode()[-_MOST_NAME_BYTES:].decode(errors="ignore").lstrip(". ") or "upload"
