@@ -115,8 +115,10 @@ class EmbeddingMethod(ProjectedMethod):
 
     def describes_like(self, other: object) -> bool:
         """Tell whether another method's descriptors are this one's too."""
-        names = "sha256", "overlap", "sample_rate_hz", "span_s", "output"
-        return all(getattr(self, name, None) == getattr(other, name, None) for name in names)
+        names = "sha256", "overlap", "sample_rate_hz", "span_s"
+        return isinstance(other, type(self)) and all(
+            getattr(self, name) == getattr(other, name) for name in names
+        )
 
     def prepare(self) -> Fitted:
         """Try the model on a window of noise, to learn its width and to fail early."""

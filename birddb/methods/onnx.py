@@ -50,6 +50,11 @@ class Onnx(EmbeddingMethod):
         """The model."""
         return onnx.load(self.weights_path, self.sha256, self.output)
 
+    def describes_like(self, other: object) -> bool:
+        """Tell whether another method's descriptors are this one's too."""
+        is_same_output = isinstance(other, Onnx) and other.output == self.output
+        return is_same_output and super().describes_like(other)
+
     def equipped(self, model_dir: Path | None, progress: Progress) -> Self:
         """Check the description, and find the file. A path in `file` names its folder too."""
         if not (self.file and self.rate_hz and self.window_s):
