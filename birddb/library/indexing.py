@@ -18,7 +18,7 @@ from birddb.workflows import curation, pruning
 from birddb.workflows.auditing import audit
 from birddb.workflows.building import build
 from birddb.workflows.upkeep import keep_up
-from birddb.workflows.warm import open_hashed
+from birddb.workflows.warm import hashed_name, open_hashed
 
 
 class Indexing(Base):
@@ -90,7 +90,7 @@ class Indexing(Base):
         """
         with self._database.connect() as connection:
             with reading(connection):
-                name = open_hashed(connection, method).name
+                name = hashed_name(connection, method)
             with rebuilding(connection):
                 if undo:
                     pruning.undo(connection, name)

@@ -8,7 +8,7 @@ from birddb.methods import make_method
 from birddb.methods.base import Classifier, HashedMethod
 from birddb.workflows.classifying import Classification
 from birddb.workflows.codesearch import CodeSearch
-from birddb.workflows.opened import open_index
+from birddb.workflows.opened import open_index, unusable
 from birddb.workflows.searching import Searchable
 
 NOTHING_TO_SEARCH = (
@@ -39,15 +39,23 @@ def find_index(connection: Connection, method: str | None) -> StoredIndex | None
 
 def open_hashed(connection: Connection, method: str | None) -> CodeSearch:
     """Open an index for a job that needs codes' neighbours."""
-    if (stored := find_index(connection, method)) is None:
-        raise BirddbError(NOTHING_TO_SEARCH)
-    return hashed(open_searchable(connection, stored))
+    return hashed(open_searchable(connection, _required_index(connection, method)))
+
+
+def hashed_name(connection: Connection, method: str | None) -> str:
+    """Name the index that `open_hashed` would open, or refuse as it would, and load nothing."""
+    stored = _required_index(connection, method)
+    if problem := unusable(stored):
+        raise BirddbError(problem)
+    if not isinstance(make_method(stored.method), HashedMethod):
+        raise _no_neighbours(stored.method)
+    return stored.method
 
 
 def hashed(search: Searchable) -> CodeSearch:
     """Refuse an index that has no codes to look up."""
     if not isinstance(search, CodeSearch):
-        raise UsageError(f"The {search.name} method has no neighbours. Choose another --method.")
+        raise _no_neighbours(search.name)
     return search
 
 
@@ -67,3 +75,13 @@ class Warm:
             kept = open_searchable(connection, stored)
             self._kept[stored.method] = revision, kept
         return kept
+
+
+def _required_index(connection: Connection, method: str | None) -> StoredIndex:
+    if (stored := find_index(connection, method)) is None:
+        raise BirddbError(NOTHING_TO_SEARCH)
+    return stored
+
+
+def _no_neighbours(name: str) -> UsageError:
+    return UsageError(f"The {name} method has no neighbours. Choose another --method.")
