@@ -50,8 +50,3 @@ def audit_version(connection: Connection) -> tuple[int, int]:
     """Return what must change for an audit to find anything new."""
     (row,) = connection.execute(query("audit_version")).fetchall()
     return row.revision, row.undone
-
-
-def count_decisions(connection: Connection) -> int:
-    """Count the decisions, with those that were undone."""
-    return int(connection.execute(query("count_decisions")).fetchall()[0].decisions)

@@ -52,6 +52,11 @@ def listed(connection: Connection, limit: int | None, offset: int) -> list[Decis
     return _read(connection, {"id": None, "limit": limit, "offset": offset})
 
 
+def count(connection: Connection) -> int:
+    """Count the decisions, with those that were undone."""
+    return int(connection.execute(query("count_decisions")).fetchall()[0].decisions)
+
+
 def by_id(connection: Connection, decision_id: int) -> Decision:
     """Read a decision, or raise InputError."""
     wanted = {"id": decision_id, "limit": 1, "offset": 0}

@@ -1,7 +1,6 @@
 """Identifying audio, and measuring how well that goes."""
 
 import contextlib
-import functools
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,10 +9,8 @@ from numpy.typing import ArrayLike
 
 from birddb.audio.folders import expand_folders
 from birddb.context import Context
-from birddb.db.reuse import ReusingDatabase
 from birddb.errors import BirddbError, InputError
 from birddb.library.base import Base, PathLike, audio_from
-from birddb.overviews import Suspects
 from birddb.parallel import one_blas_thread, reported
 from birddb.results import (
     Evaluation,
@@ -23,7 +20,6 @@ from birddb.sources import read_sources
 from birddb.workflows.asking import Question, identify_files
 from birddb.workflows.detecting import LEAST_CONFIDENCE
 from birddb.workflows.evaluate import Evaluator
-from birddb.workflows.standing import StandingAudit
 from birddb.workflows.wanting import confidence_of
 from birddb.workflows.warm import NOTHING_TO_SEARCH
 from birddb.workflows.warming import warm_up
@@ -121,25 +117,3 @@ class Answers(Base):
         with self._database.snapshot() as connection, one_blas_thread():
             if searchable := self._warm.searchable(connection, method):
                 warm_up(connection, searchable)
-
-    @contextlib.contextmanager
-    def staying_connected(self) -> Iterator[None]:
-        """Within this block, calls that only read share a few connections, which is quicker."""
-        usual = self._database
-        self._database = reusing = ReusingDatabase(usual)
-        try:
-            yield
-        finally:
-            self._database = usual
-            reusing.close()
-
-    def suspects(self, *, wait: bool = True) -> Suspects:
-        """Give what `audit` would, keeping its result until the library changes.
-
-        Without `wait`, this gives what is left of the last result while a new audit runs.
-        """
-        return self._standing_audit.read(self._database, wait=wait)
-
-    @functools.cached_property
-    def _standing_audit(self) -> StandingAudit:
-        return StandingAudit()

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from birddb.context import Context
 from birddb.db import recordings
-from birddb.db.browsing import count_decisions
 from birddb.errors import UsageError
 from birddb.library.base import Base, PathLike
 from birddb.names import species_name, tidy
@@ -175,11 +174,6 @@ class Collection(Base):
         """Count recordings and species. Unlike `status`, this looks at no file or index."""
         with self._database.snapshot() as connection:
             return browsing.totals(connection)
-
-    def count_decisions(self) -> int:
-        """Count what `decisions` lists."""
-        with self._database.snapshot() as connection:
-            return count_decisions(connection)
 
     def revision(self) -> int:
         """Return a number that every change to the references advances. It reads one row."""

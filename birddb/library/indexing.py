@@ -1,5 +1,6 @@
 """Building, pruning and checking indexes."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from birddb.errors import InputError, UsageError
 from birddb.library.base import Base, PathLike
 from birddb.methods import make_method
 from birddb.methods.texture import Texture
+from birddb.overviews import Suspects
 from birddb.results import (
     IndexStatus,
     SpeciesPruning,
@@ -17,6 +19,7 @@ from birddb.results import (
 from birddb.workflows import curation, pruning
 from birddb.workflows.auditing import audit
 from birddb.workflows.building import build
+from birddb.workflows.standing import StandingAudit
 from birddb.workflows.upkeep import keep_up
 from birddb.workflows.warm import hashed_name, open_hashed
 
@@ -108,3 +111,14 @@ class Indexing(Base):
         with self._database.snapshot() as connection:
             search = open_hashed(connection, method)
             return audit(connection, search, self._progress, everything=everything)
+
+    def suspects(self, *, wait: bool = True) -> Suspects:
+        """Give what `audit` would, keeping its result until the library changes.
+
+        Without `wait`, this gives what is left of the last result while a new audit runs.
+        """
+        return self._standing_audit.read(self._database, wait=wait)
+
+    @functools.cached_property
+    def _standing_audit(self) -> StandingAudit:
+        return StandingAudit()

@@ -1,12 +1,14 @@
 """Reaching, querying and maintaining the database itself."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from birddb.db.address import url_as
 from birddb.db.analysis import run_query
 from birddb.db.readers import create_reader
+from birddb.db.reuse import ReusingDatabase
 from birddb.errors import UsageError
 from birddb.library.base import Base, PathLike
 from birddb.query_result import QueryResult
@@ -29,6 +31,17 @@ class Server(Base):
             parameters: The values of `$1`, `$2` and so on.
         """
         return run_query(self._database, query, parameters)
+
+    @contextlib.contextmanager
+    def staying_connected(self) -> Iterator[None]:
+        """Within this block, calls that only read share a few connections, which is quicker."""
+        usual = self._database
+        self._database = reusing = ReusingDatabase(usual)
+        try:
+            yield
+        finally:
+            self._database = usual
+            reusing.close()
 
     def create_reader(self, name: str, *, password: str | None = None) -> str:
         """Create a role that can query and identify but not write, and return its URL.

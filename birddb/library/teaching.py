@@ -131,6 +131,11 @@ class Teaching(Base):
         with self._database.snapshot() as connection:
             return decisions.listed(connection, limit, offset)
 
+    def count_decisions(self) -> int:
+        """Count what `decisions` lists."""
+        with self._database.snapshot() as connection:
+            return decisions.count(connection)
+
     def undo(self, decision_id: int) -> Decision:
         """Put back what a decision changed. Audio that it added is removed, but never deleted.
 

@@ -47,7 +47,3 @@ SELECT month, records FROM birddb.activity_by_month WHERE species_id = %s;
 SELECT revision,
        (SELECT count(undone_at) FROM birddb.decisions WHERE recording_id IS NOT NULL) AS undone
 FROM birddb.library;
-
--- name: count_decisions
--- How many decisions there are, with those that were undone.
-SELECT count(*) AS decisions FROM birddb.decisions;

@@ -13,6 +13,10 @@ LEFT JOIN birddb.field_recordings f ON f.id = d.field_recording_id
 LEFT JOIN birddb.recordings r ON r.id = d.recording_id
 ORDER BY d.id DESC;
 
+-- name: count_decisions
+-- How many decisions there are, with those that were undone.
+SELECT count(*) AS decisions FROM birddb.decisions;
+
 -- name: add_decision
 -- Record what a person decided.
 INSERT INTO birddb.decisions (
