@@ -6,30 +6,32 @@ from birddb.context import Context
 from birddb.decisions import Decision
 from birddb.detections import Detection, FileDetections, Run
 from birddb.errors import BirddbError, InputError, UsageError
-from birddb.overviews import Band, Coverage, Locality, Page, SpeciesDetails, Suspects, Totals
-from birddb.query_result import QueryResult
-from birddb.reports import Backup, CheckReport, Damage
-from birddb.results import (
-    Candidate,
-    Evaluation,
-    EventScore,
-    EventScores,
-    Evidence,
-    Identification,
+from birddb.evaluations import Evaluation, EventScore, EventScores, SpeciesScore
+from birddb.overviews import (
+    Band,
+    Coverage,
     IndexStatus,
-    IngestReport,
-    Place,
-    Preview,
-    Recording,
-    Relocation,
-    Span,
+    Locality,
+    Page,
+    SpeciesDetails,
     SpeciesEntry,
-    SpeciesPruning,
-    SpeciesScore,
     Status,
     Suspect,
+    Suspects,
+    Totals,
+)
+from birddb.query_result import QueryResult
+from birddb.reports import (
+    Backup,
+    CheckReport,
+    Damage,
+    IngestReport,
+    Preview,
+    Relocation,
+    SpeciesPruning,
     TaxonomyReport,
 )
+from birddb.results import Candidate, Evidence, Identification, Place, Recording, Span
 
 if TYPE_CHECKING:
     from birddb.library import Library

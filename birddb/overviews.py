@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from birddb.results import SpeciesEntry, Suspect
-
 Item = TypeVar("Item")
 
 
@@ -14,6 +12,20 @@ class Page(Generic[Item]):
 
     items: tuple[Item, ...]
     total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpeciesEntry:
+    """A species or other label, and how many recordings it labels, with audio and without."""
+
+    scientific_name: str
+    common_name: str | None
+    code: str | None
+    family: str | None
+    non_bird: bool
+    recordings: int
+    without_audio: int
+    other_names: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +91,64 @@ class Totals:
     without_audio: int
     default_method: str
     revision: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexStatus:
+    """One method's index.
+
+    Attributes:
+        behind: How many recordings it lacks.
+        problem: Why this client cannot use it, if it cannot.
+    """
+
+    method: str
+    default: bool
+    recordings: int
+    behind: int
+    codes: int
+    pruned_codes: int
+    buckets: int
+    size_bytes: int
+    fitted_for: int
+    calibrated: bool
+    parameters: dict[str, float | str]
+    problem: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """What a library holds. `roots` maps each audio root's name to its folder on this machine."""
+
+    url: str
+    recordings: int
+    species: int
+    hours: float
+    removed: int
+    missing_audio: int
+    roots: dict[str, str]
+    indexes: tuple[IndexStatus, ...]
+    without_audio: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspect:
+    """A reference that may be mislabelled or repeated.
+
+    Attributes:
+        suspicion: From 0 to 1. It orders the list, and is not a probability.
+        resembles: The other species that it sounds most like, or that of the recording it repeats.
+        like_recording_id: The recording that it repeats, or that is most like it in that species.
+    """
+
+    recording_id: int
+    path: str
+    scientific_name: str
+    problem: Literal["mislabelled", "duplicate"]
+    suspicion: float
+    resembles: str
+    like_recording_id: int
+    like_recording: str
 
 
 class Suspects(NamedTuple):

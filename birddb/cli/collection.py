@@ -9,7 +9,8 @@ from birddb.cli import options
 from birddb.cli.options import Format
 from birddb.cli.shell import count, emit, opened, say, show
 from birddb.exports import plain, spreadsheet
-from birddb.results import Recording, Status
+from birddb.overviews import Status
+from birddb.results import Recording
 
 Which = Annotated[
     list[str], typer.Argument(metavar="RECORDING...", help="Ids from `birddb list`, or paths.")

@@ -8,7 +8,7 @@ from birddb.cli import options
 from birddb.cli.options import Format
 from birddb.cli.shell import emit, opened, say
 from birddb.exports import plain, spreadsheet
-from birddb.results import IndexStatus
+from birddb.overviews import IndexStatus
 
 index = typer.Typer(help="Build, list and drop indexes.", no_args_is_help=True)
 

@@ -9,7 +9,8 @@ from birddb.cli import options
 from birddb.cli.options import Format
 from birddb.cli.shell import count, emit, opened, report, say
 from birddb.exports import plain, spreadsheet
-from birddb.results import IngestReport, Recording
+from birddb.reports import IngestReport
+from birddb.results import Recording
 
 
 def ingest(

@@ -8,7 +8,8 @@ from birddb.cli import options
 from birddb.cli.options import Format
 from birddb.cli.shell import count, emit, opened, say
 from birddb.exports import plain, spreadsheet
-from birddb.results import SpeciesPruning, Suspect
+from birddb.overviews import Suspect
+from birddb.reports import SpeciesPruning
 
 
 def prune(

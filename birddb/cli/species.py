@@ -8,7 +8,7 @@ from birddb.cli import options
 from birddb.cli.options import Format
 from birddb.cli.shell import emit, opened, report, say, show
 from birddb.exports import plain, spreadsheet
-from birddb.results import SpeciesEntry
+from birddb.overviews import SpeciesEntry
 
 species = typer.Typer(help="List, import, rename and merge species.", no_args_is_help=True)
 

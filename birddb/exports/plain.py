@@ -8,18 +8,11 @@ from pathlib import PurePath
 from rich.cells import cell_len
 
 from birddb.context import Context
+from birddb.evaluations import Evaluation
 from birddb.names import both_names
-from birddb.results import (
-    Candidate,
-    Evaluation,
-    Identification,
-    IndexStatus,
-    Recording,
-    SpeciesEntry,
-    SpeciesPruning,
-    Status,
-    Suspect,
-)
+from birddb.overviews import IndexStatus, SpeciesEntry, Status, Suspect
+from birddb.reports import SpeciesPruning
+from birddb.results import Candidate, Identification, Recording
 
 
 def printable(text: str) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from birddb.evaluations import Evaluation, EventScore, EventScores, SpeciesScore
 from birddb.exports import plain
 from birddb.exports.spreadsheet import columns_of
-from birddb.results import Evaluation, EventScore, EventScores, SpeciesScore
 
 _EVENT_COLUMNS = {
     name: f"event_{name}" if name in columns_of(SpeciesScore) else name

@@ -10,12 +10,10 @@ from numpy.typing import ArrayLike
 from birddb.audio.folders import expand_folders
 from birddb.context import Context
 from birddb.errors import BirddbError, InputError
+from birddb.evaluations import Evaluation
 from birddb.library.base import Base, PathLike, audio_from
 from birddb.parallel import one_blas_thread, reported
-from birddb.results import (
-    Evaluation,
-    Identification,
-)
+from birddb.results import Identification
 from birddb.sources import read_sources
 from birddb.workflows.asking import Question, identify_files
 from birddb.workflows.detecting import LEAST_CONFIDENCE

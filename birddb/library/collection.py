@@ -10,14 +10,9 @@ from birddb.db import recordings
 from birddb.errors import UsageError
 from birddb.library.base import Base, PathLike
 from birddb.names import species_name, tidy
-from birddb.overviews import Page, Totals
-from birddb.results import (
-    IngestReport,
-    Preview,
-    Recording,
-    Relocation,
-    Status,
-)
+from birddb.overviews import Page, Status, Totals
+from birddb.reports import IngestReport, Preview, Relocation
+from birddb.results import Recording
 from birddb.sources import read_sources
 from birddb.sources.record import Metadata, Reading
 from birddb.workflows import browsing, curation

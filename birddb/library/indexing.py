@@ -10,12 +10,8 @@ from birddb.errors import InputError, UsageError
 from birddb.library.base import Base, PathLike
 from birddb.methods import make_method
 from birddb.methods.texture import Texture
-from birddb.overviews import Suspects
-from birddb.results import (
-    IndexStatus,
-    SpeciesPruning,
-    Suspect,
-)
+from birddb.overviews import IndexStatus, Suspect, Suspects
+from birddb.reports import SpeciesPruning
 from birddb.workflows import curation, pruning
 from birddb.workflows.auditing import audit
 from birddb.workflows.building import build

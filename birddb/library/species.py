@@ -7,8 +7,8 @@ from birddb.db import species as stored
 from birddb.db.database import Connection, writing
 from birddb.library.base import Base, PathLike
 from birddb.names import species_name
-from birddb.overviews import Coverage, SpeciesDetails
-from birddb.results import SpeciesEntry, TaxonomyReport
+from birddb.overviews import Coverage, SpeciesDetails, SpeciesEntry
+from birddb.reports import TaxonomyReport
 from birddb.workflows import browsing, taxonomy
 from birddb.workflows.naming import Names
 from birddb.workflows.upkeep import keep_up

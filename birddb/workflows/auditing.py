@@ -7,8 +7,9 @@ import numpy as np
 from birddb.db import decisions, recordings
 from birddb.db.database import Connection
 from birddb.db.roots import Roots
+from birddb.overviews import Suspect
 from birddb.parallel import ordered_map, reported
-from birddb.results import Progress, Suspect
+from birddb.results import Progress
 from birddb.scoring.evidence import Support
 from birddb.scoring.suspicion import Echoes, mislabelling
 from birddb.workflows.codesearch import CodeSearch

@@ -7,8 +7,8 @@ from birddb.db.database import HIGHEST_INTEGER, Connection
 from birddb.db.roots import Roots
 from birddb.errors import UsageError
 from birddb.names import name_key
-from birddb.overviews import Band, Coverage, Locality, Page, SpeciesDetails, Totals
-from birddb.results import Recording, SpeciesEntry
+from birddb.overviews import Band, Coverage, Locality, Page, SpeciesDetails, SpeciesEntry, Totals
+from birddb.results import Recording
 from birddb.workflows import taxonomy
 from birddb.workflows.curation import public
 from birddb.workflows.naming import Names

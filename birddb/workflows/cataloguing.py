@@ -12,7 +12,7 @@ from birddb.db.database import Connection
 from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Location, Roots
 from birddb.names import name_key
-from birddb.results import IngestReport
+from birddb.reports import IngestReport
 from birddb.sources.record import Record
 from birddb.workflows.details import Details, is_same, label_of
 from birddb.workflows.survey import Arrival

@@ -12,7 +12,9 @@ from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Roots, absolute
 from birddb.errors import InputError
 from birddb.names import is_text
-from birddb.results import IndexStatus, Preview, Recording, Status, in_order
+from birddb.overviews import IndexStatus, Status
+from birddb.reports import Preview
+from birddb.results import Recording, in_order
 from birddb.sources.record import Reading
 from birddb.workflows.details import Details, label_of
 from birddb.workflows.ingest import has_audio

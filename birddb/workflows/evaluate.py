@@ -12,9 +12,10 @@ from birddb.context import Context
 from birddb.db import recordings
 from birddb.db.database import Connection
 from birddb.errors import InputError
+from birddb.evaluations import Evaluation, SpeciesScore
 from birddb.names import is_unlabelled, name_key
 from birddb.parallel import ordered_map, reported
-from birddb.results import Evaluation, Progress, SpeciesScore
+from birddb.results import Progress
 from birddb.scoring import metrics
 from birddb.sources.record import Reading, Record
 from birddb.workflows.codesearch import CodeSearch

@@ -14,7 +14,8 @@ from birddb.index.entries import Entries
 from birddb.memory import without_collecting
 from birddb.names import name_key
 from birddb.parallel import batches, reported
-from birddb.results import IngestReport, Progress
+from birddb.reports import IngestReport
+from birddb.results import Progress
 from birddb.sources.record import Reading, Record
 from birddb.workflows.bucketing import add_codes
 from birddb.workflows.cataloguing import Waiting, keep_metadata

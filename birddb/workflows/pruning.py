@@ -15,7 +15,8 @@ from birddb.db.database import Connection, reading, writing
 from birddb.db.indexes import StoredIndex
 from birddb.db.supports import Member
 from birddb.parallel import ordered_map, reported
-from birddb.results import Progress, SpeciesPruning
+from birddb.reports import SpeciesPruning
+from birddb.results import Progress
 from birddb.scoring import discrimination
 from birddb.workflows.bucketing import write_generation
 from birddb.workflows.codesearch import CodeSearch

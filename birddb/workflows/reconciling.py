@@ -8,7 +8,7 @@ from typing import Any
 from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Location, Roots
 from birddb.names import is_unlabelled, name_key
-from birddb.results import IngestReport
+from birddb.reports import IngestReport
 from birddb.sources.record import Record
 from birddb.workflows.details import Details, is_same, label_of
 from birddb.workflows.originals import fault_in

@@ -14,7 +14,8 @@ from birddb.db.recordings import StoredRecording
 from birddb.db.roots import Roots, absolute
 from birddb.errors import InputError
 from birddb.parallel import ordered_map, reported
-from birddb.results import Progress, Relocation
+from birddb.reports import Relocation
+from birddb.results import Progress
 from birddb.workflows.originals import fault_in
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from birddb.audio.decoding import AudioFile
 from birddb.db.database import Connection
+from birddb.evaluations import EventScore, EventScores
 from birddb.names import name_key
 from birddb.parallel import cores, ordered_map, reported
-from birddb.results import EventScore, EventScores, Progress
+from birddb.results import Progress
 from birddb.scoring.events import Event, merged
 from birddb.scoring.metrics import Tally, Timed, tally_events
 from birddb.sources.record import Record

@@ -5,8 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from birddb.db import browsing, decisions, recordings
 from birddb.db.database import Connection, Database
-from birddb.overviews import Suspects
-from birddb.results import Suspect
+from birddb.overviews import Suspect, Suspects
 from birddb.workflows.auditing import audit
 from birddb.workflows.warm import open_hashed
 

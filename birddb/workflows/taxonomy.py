@@ -12,7 +12,8 @@ from birddb.db.database import Connection, writing
 from birddb.db.species import Species
 from birddb.errors import InputError
 from birddb.names import binomial, name_key, share_epithet
-from birddb.results import SpeciesEntry, TaxonomyReport
+from birddb.overviews import SpeciesEntry
+from birddb.reports import TaxonomyReport
 from birddb.sources.taxonomy import Taxon, read_taxonomy
 from birddb.workflows.naming import Names
 

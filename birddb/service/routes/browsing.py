@@ -9,8 +9,8 @@ from pydantic import Field
 
 from birddb.db.database import HIGHEST_INTEGER
 from birddb.detections import Detection, ReviewFilter
-from birddb.overviews import Coverage, SpeciesDetails
-from birddb.results import Recording, SpeciesEntry
+from birddb.overviews import Coverage, SpeciesDetails, SpeciesEntry
+from birddb.results import Recording
 from birddb.service.errors import input_errors_as
 from birddb.service.forms import DetectionId, Fields, Id, Paging, Share, Text
 from birddb.service.shapes import answer, listing, model_of, page_model_of

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Form, Query, Response
 from pydantic import Field
 
 from birddb.decisions import Action, Decision
-from birddb.results import Suspect
+from birddb.overviews import Suspect
 from birddb.service.errors import input_errors_as
 from birddb.service.forms import DetectionId, Fields, Id, Paging, Seconds, Sound, Text
 from birddb.service.shapes import answer, listing, model_of, page_model_of
