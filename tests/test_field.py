@@ -545,3 +545,16 @@ def test_a_sites_position_is_read_or_its_table_is_blamed(tmp_path, headings):
         assert placed.notes[0].endswith(f"a latitude and a longitude in {table}.")
     else:
         assert placed.whereabouts(12).local_time == dt.time(6)
+
+
+def test_a_clip_is_never_cut_from_another_card_at_the_same_path(stocked, tmp_path, script):
+    file = soundscape(tmp_path / "card/1.wav", [0], 1)
+    ((event, _),) = (result.detections for result in detect(stocked, file))
+    clip = stocked.clip(event)
+    os.utime(file, (0, 0))
+    assert stocked.clip(event) == clip
+    soundscape(file, [1], 2)
+    with pytest.raises(birddb.InputError, match="no longer holds"):
+        stocked.clip(event)
+    (refusal,) = stocked.save_clips([event], tmp_path / "clips")
+    assert "no longer holds" in str(refusal)

@@ -100,7 +100,7 @@ class Answers(Base):
         if table is not None:
             found = read_sources([Path(table)])
             if not found.records:
-                raise InputError("\n".join(found.failures[:10]))
+                raise InputError("\n".join(found.failures[:10]) or f"{table}: labels no audio.")
         with self._database.snapshot() as connection:
             searchable = self._warm.searchable(connection, method)
             if not (searchable and searchable.species):

@@ -58,7 +58,7 @@ class Media(Base):
         """
         if not padding_s >= 0:
             raise UsageError("The padding must be 0 seconds or more.")
-        return clipping.save_clips(detections, Path(folder), padding_s)
+        return clipping.save_clips(detections, Path(folder), padding_s, self._heard_path)
 
     def plot_identification(self, answer: Identification, folder: PathLike) -> Path:
         """Draw a file with its matches, beside the references that they match. Return the PNG.
@@ -93,10 +93,16 @@ class Media(Base):
         if isinstance(source, Detection):
             if not start_s and end_s is None:
                 start_s, end_s = source.start, source.end
-            return Excerpts(clipping.path_of(source.file)), start_s, end_s
+            return Excerpts(self._heard_path(source)), start_s, end_s
         path = self._recording_path(source) if isinstance(source, int) else Path(source)
         return Excerpts(path), start_s, end_s
 
     def _recording_path(self, recording_id: int) -> Path:
         with self._database.snapshot() as connection:
             return clipping.recording_path(connection, recording_id)
+
+    def _heard_path(self, detection: Detection) -> Path:
+        if detection.field_recording_id is None:
+            return clipping.path_of(detection.file)
+        with self._database.snapshot() as connection:
+            return clipping.heard_path(connection, detection.field_recording_id)

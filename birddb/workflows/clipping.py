@@ -1,26 +1,22 @@
 """Finding the audio that a caller means, and cutting detections out of it."""
 
+import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from birddb.audio.decoding import file_status
 from birddb.audio.excerpts import LONGEST_CLIP_S, Excerpts
 from birddb.db import recordings
 from birddb.db.database import Connection
+from birddb.db.field import FieldRecording, field_recording
 from birddb.db.roots import Roots
 from birddb.detections import Detection
 from birddb.errors import InputError
 from birddb.workflows.originals import fault_in
 from birddb.workflows.placing import make_folder, numbered, replacing, safe_name
-
-
-class _Event(NamedTuple):
-    start: float
-    end: float
-    species: str
 
 
 def recording_path(connection: Connection, recording_id: int) -> Path:
@@ -37,6 +33,22 @@ def recording_path(connection: Connection, recording_id: int) -> Path:
     return path
 
 
+def heard_path(connection: Connection, field_recording_id: int) -> Path:
+    """Return where a stored detection's audio is, unless another recording has taken its name."""
+    file = field_recording(connection, field_recording_id)
+    path = Roots(connection).path(file.location)
+    status = file_status(path)
+    if fault := _remembered_fault(file, path, status.st_size, status.st_mtime_ns):
+        raise InputError(f"{fault} Run `birddb detect` on the audio where it is now.")
+    return path
+
+
+@functools.lru_cache(maxsize=64)
+def _remembered_fault(file: FieldRecording, path: Path, *_status: int) -> str | None:
+    """A recorder's files are all of one size, so a touched one is read, but only once."""
+    return fault_in(file, path)
+
+
 def path_of(file: str | None) -> Path:
     """Return the file of a detection or an answer, or raise InputError if it has none."""
     if file is None:
@@ -45,19 +57,22 @@ def path_of(file: str | None) -> Path:
 
 
 def save_clips(
-    detections: Iterable[Detection], folder: Path, padding_s: float
+    detections: Iterable[Detection],
+    folder: Path,
+    padding_s: float,
+    source_of: Callable[[Detection], Path],
 ) -> Iterator[Path | InputError]:
     """Cut events a file at a time, in order of start. A file that fails gives one error."""
     make_folder(folder)
-    events: dict[str | None, list[_Event]] = defaultdict(list)
+    events: dict[object, list[Detection]] = defaultdict(list)
     for one in detections:
-        events[one.file].append(
-            _Event(one.start, one.end, one.relabelled_as or one.scientific_name)
-        )
-    for file, wanted in events.items():
+        events[one.file, one.field_recording_id].append(replace(one, evidence=()))
+    for wanted in events.values():
         try:
-            audio = Excerpts(path_of(file))
-            for start, end, species in sorted(wanted):
+            audio = Excerpts(source_of(wanted[0]))
+            for start, end, species in sorted(
+                (one.start, one.end, one.relabelled_as or one.scientific_name) for one in wanted
+            ):
                 first_s = max(start - padding_s, 0)
                 clip = audio.wav(first_s, min(end + padding_s, first_s + LONGEST_CLIP_S))
                 stem = f"{safe_name(audio.path.stem)}_{start:07.1f}s-{end:07.1f}s"

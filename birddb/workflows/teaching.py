@@ -22,6 +22,7 @@ from birddb.names import name_key, species_name, tidy
 from birddb.results import Progress, Span, in_order
 from birddb.sources.record import Metadata, Reading, Record
 from birddb.workflows import changes, reviewing
+from birddb.workflows.clipping import heard_path
 from birddb.workflows.details import Details, label_of
 from birddb.workflows.ingest import ingest
 from birddb.workflows.naming import named
@@ -94,9 +95,7 @@ def teach(
                 return replace(earlier, notes=(remark,))
 
         file = field_recording(connection, event.field_recording_id)
-        source = Roots(connection).path(file.location)
-        if fault := fault_in(file, source):
-            raise InputError(f"{fault} Run `birddb detect` on the audio where it is now.")
+        source = heard_path(connection, file.id)
         first_s = max(0, math.floor(event.start_s - _MARGIN_S))
         clip = excerpts.flac(source, first_s, min(file.duration_s, event.end_s + _MARGIN_S))
         name = upload_name(f"{source.stem} from {first_s} s.flac")
@@ -143,6 +142,8 @@ def _add(
         if report.failures:
             raise InputError(report.failures[0])
         is_new = report.added > 0
+    elif non_bird:
+        notes.append("Its label is left as it is. `birddb species mark --non-bird` changes that.")
     with writing(connection):
         (old,) = recordings.with_audio(connection, digests)
         if not is_new:
