@@ -7,7 +7,7 @@ demo: .venv/product
 	$(BIN)/birddb demo
 
 test: .venv/tools
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=8
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ import numpy as np
 import psycopg
 import pytest
 import soundfile
-from harness.miniature import load_released
+from harness.miniature import few_foils, load_released
 from hypothesis import settings
 
 import birddb
@@ -44,6 +44,8 @@ class Server:
     def __init__(self, home):
         self.library = birddb.Library(home=home)
         self._url = self.library.url()
+        sql(self._url, "ALTER SYSTEM SET fsync = off")  # Tests that crash a server have their own.
+        sql(self._url, "SELECT pg_reload_conf()")
 
     def database(self, template="template0"):
         name = f"test_{next(_numbers)}"
@@ -206,3 +208,10 @@ def assert_buckets_hold_each_code_once(library, method="texture", kept_bytes=0):
     assert set(bucketed) <= set(stored)
     assert len(set(bucketed)) == len(bucketed) == len(stored) - status.pruned_codes > 0
     assert status.behind == 0
+
+
+@pytest.fixture
+def quick_fits():
+    """For tests that fit many indexes and refuse no nuisance."""
+    with few_foils():
+        yield

@@ -39,6 +39,7 @@ def test_the_figures_follow_from_the_ranks(library, song, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["texture", "pruned", "forest"])
+@pytest.mark.usefixtures("quick_fits")
 def test_meaningless_labels_score_no_better_than_chance(library, song, tmp_path, method):
     """Each file's own codes, place, or part in pruning or training would give its label away."""
     rng = np.random.default_rng(0)
@@ -72,6 +73,7 @@ def test_a_recordists_recordings_are_held_out_together(stocked, song):
     assert result.map == 1
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_with_one_recordist_sites_are_held_out_instead(library, song):
     for name, latitude in (("a.wav", 1), ("b.wav", 1), ("c.wav", 2)):
         context = Context(latitude=latitude, longitude=0)
@@ -100,8 +102,18 @@ def test_an_empty_library_cannot_be_evaluated(library):
         library.evaluate()
 
 
-def test_real_recordings_cross_validate_well(library, shared):
-    assert library.ingest(shared / "corpus/reference.csv").failures == []
+def test_real_recordings_cross_validate_well(library, shared, tmp_path):
+    """A third of the species. `benchmarks/answers.py` has them all."""
+    with (shared / "corpus/reference.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    kept = sorted({row["scientific_name"] for row in rows})[::3]
+    with (tmp_path / "t.csv").open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, rows[0])
+        table.writeheader()
+        for row in rows:
+            if row["scientific_name"] in kept:
+                table.writerow(row | {"file": shared / "corpus" / row["file"]})
+    assert library.ingest(tmp_path / "t.csv").failures == []
     audio, context = library.evaluate(use_context=False), library.evaluate()
-    assert audio.map > 0.66
+    assert audio.map > 0.75
     assert context.map > audio.map + 0.02

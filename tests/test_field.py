@@ -553,6 +553,8 @@ def test_a_clip_is_never_cut_from_another_card_at_the_same_path(stocked, tmp_pat
     clip = stocked.clip(event)
     os.utime(file, (0, 0))
     assert stocked.clip(event) == clip
+    stocked.review(event.id, "relabel", species=C)
+    assert stocked.detection(event.id).relabelled_common_name == VOICES[2].common_name
     soundscape(file, [1], 2)
     with pytest.raises(birddb.InputError, match="no longer holds"):
         stocked.clip(event)

@@ -145,6 +145,7 @@ def test_a_batch_sees_one_state_and_the_next_call_the_new_one(stocked, collectio
     assert best(stocked, query) == "Renamed"
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_an_index_is_rebuilt_with_new_parameters_or_dropped(stocked, collection):
     query = collection / "queries/cadens-1.flac"
     stocked.build_index(parameters={"bits": "128"})

@@ -192,6 +192,7 @@ def test_parameters_are_read_from_text_and_checked():
 @pytest.mark.parametrize(
     "parameters", [{}, {"m": "log2n", "window_ms": 20, "hop_ms": 10, "coefficients": 10}]
 )
+@pytest.mark.usefixtures("quick_fits")
 def test_the_method_through_the_database(stocked, collection, song, parameters):
     assert stocked.build_index("mfcc", parameters).buckets > 1
     assert stocked.evaluate(collection / "queries.csv", method="mfcc", use_context=False).map > 0.9

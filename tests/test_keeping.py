@@ -287,6 +287,7 @@ def test_any_flipped_bit_is_found(stocked, table, bit):
     assert found
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_lost_codes_and_unreadable_arrays_are_made_again(stocked):
     stocked.build_index("forest")
     for harm in (

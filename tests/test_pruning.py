@@ -36,6 +36,7 @@ def pruned(library, recording_id, method="texture"):
 
 
 @pytest.mark.parametrize("method", ["texture", "mfcc"])
+@pytest.mark.usefixtures("quick_fits")
 def test_another_birds_codes_go_and_undo_restores_exactly(cluttered, collection, method):
     if method != "texture":
         cluttered.build_index(method)
@@ -87,6 +88,7 @@ def test_pruning_follows_relabels_ingests_and_removals(cluttered, song):
     assert_buckets_hold_each_code_once(cluttered)
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_a_refit_on_growth_stays_pruned_and_an_explicit_build_does_not(cluttered, song):
     cluttered.prune()
     cluttered.ingest(*(song(f"{n}.wav", 7) for n in range(25)), species="Newcomer")

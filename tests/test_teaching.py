@@ -172,7 +172,6 @@ def test_undo_restores_a_label_with_its_source_and_spans(stocked, song):
     assert both.spans == (Span(RISING, 0, 2), Span(FALLING, 3, 6))
     joined = stocked.review_reference(43, "relabel", species="Falling Whistler")
     assert (joined.scientific_name, joined.relabelled_as) == (RISING, FALLING)
-    assert joined.relabelled_common_name == "Falling Whistler"
     with pytest.raises(InputError, match=f"later decision {joined.id}"):
         stocked.undo(more.id)
     stocked.undo(joined.id)
