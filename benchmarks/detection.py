@@ -119,7 +119,10 @@ def accuracy(library, options, folder, background):
 
 def speed(library, home, options, folder, background):
     def detect(path, *more):
-        return run("-m", "birddb", "detect", path, "--no-store", *more, home=home)
+        for earlier in library.runs():
+            library.drop_run(earlier.id)
+        path.touch()
+        return run("-m", "birddb", "detect", path, *more, home=home)
 
     compileall.compile_dir(Path(birddb.__file__).parent, quiet=1)
     hours = {}

@@ -108,6 +108,11 @@ def until_fault(sound: soundfile.SoundFile) -> Generator[Block, None, Exception 
     """Give the blocks from here on, with what the last had before a fault, and return the fault."""
     size = BLOCK_FRAMES if sound.channels <= MOST_CHANNELS else BLOCK_FRAMES // 16
     position = sound.tell() if sound.format == "FLAC" else 0
+    while sound.subtype == "PCM_16" and sound.format != "FLAC":
+        # What most recorders write. NumPy converts it three times as fast, to the same floats.
+        if not len(whole := sound.read(size, dtype="int16", always_2d=True)):
+            return None
+        yield Block(whole * np.float32(2**-15), sound.samplerate)
     while True:
         samples = np.empty((size, sound.channels), np.float32)
         try:

@@ -88,6 +88,7 @@ def _birddb(
 def main() -> None:
     """Run a command. The status is 0 for success, 1 if something failed, 2 for a wrong call."""
     gc.set_threshold(100_000)  # Collecting while Numba loads takes a tenth of a short command.
+    sys.setswitchinterval(0.0005)  # Threads that leave NumPy should not wait 5 ms for the GIL.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = _run()

@@ -17,11 +17,14 @@ def parted(levels: Floats) -> list[Floats]:
     Args:
         levels: (frames, bands) from `spectra.above_noise`.
     """
-    bands = np.repeat(_partings(levels), CELL)[: len(levels), None]
-    if not bands.any():
+    partings = _partings(levels)
+    if not partings.any():
         return []
-    is_lower = np.arange(levels.shape[1]) < bands
-    return [levels * is_lower, levels * (~is_lower & (bands > 0))]
+    lower, upper = np.zeros_like(levels), np.zeros_like(levels)
+    for cell in np.flatnonzero(partings):
+        frames, band = slice(cell * CELL, (cell + 1) * CELL), partings[cell]
+        lower[frames, :band], upper[frames, band:] = levels[frames, :band], levels[frames, band:]
+    return [lower, upper]
 
 
 def _partings(levels: Floats) -> Ints:

@@ -68,7 +68,11 @@ def dimensions(bands: int) -> int:
 
 def _active_frames(levels: Floats, gate: float) -> Ints:
     """Pick frames that pass the gate, unless something far louder nearby is the likelier bird."""
-    loudest = np.sort(levels, axis=1)[:, -_LOUDEST_BANDS:].mean(axis=1)
+    loudest = np.zeros(len(levels), np.float32)
+    sounding = levels @ np.ones(levels.shape[1], np.float32) > 0  # Little of a layer is.
+    ordered = levels[sounding]
+    ordered.sort(axis=1)
+    loudest[sounding] = sum(ordered.T[-_LOUDEST_BANDS:]) / _LOUDEST_BANDS
     padded = np.pad(loudest, (_SMOOTHING // 2, _SMOOTHING // 2 - 1))
     loudness = sliding_window_view(padded, _SMOOTHING)[::STRIDE].mean(axis=1)
     peaks = sliding_window_view(np.pad(loudness, _PEAK_REACH), 2 * _PEAK_REACH + 1).max(axis=1)

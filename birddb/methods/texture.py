@@ -29,7 +29,7 @@ class Texture(ProjectedMethod):
     whitening: ClassVar[float] = 0.45
     brief_codes: ClassVar[int] = 20
     least_glance: ClassVar[float] = 0.2
-    least_support: ClassVar[float] = 2.5
+    least_support: ClassVar[float] = 3.5
     spare_codes: ClassVar[int] = 50
     presence_weights: ClassVar[Sequence[float]] = presence.TEXTURE
 

@@ -51,8 +51,13 @@ def second_order_profile(vectors: Floats) -> Floats:
 
     The root keeps a note that is repeated many times from drowning the others.
     """
-    values, axes = np.linalg.eigh(vectors.T @ vectors)
-    root = (axes * np.sqrt(np.maximum(values, 0))) @ axes.T
+    if len(vectors) < vectors.shape[1]:  # The same root, from the smaller problem.
+        values, mixes = np.linalg.eigh(vectors @ vectors.T)
+        axes = mixes.T @ vectors
+        root = (axes.T / np.sqrt(np.maximum(values, 1e-6))) @ axes
+    else:
+        values, axes = np.linalg.eigh(vectors.T @ vectors)
+        root = (axes * np.sqrt(np.maximum(values, 0))) @ axes.T
     root[np.diag_indices(len(root))] /= np.sqrt(2)  # The other entries stand for two each.
     return normalised(root[np.tri(len(root), dtype=bool)])
 
