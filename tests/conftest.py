@@ -215,3 +215,8 @@ def quick_fits():
     """For tests that fit many indexes and refuse no nuisance."""
     with few_foils():
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the longest, so that no worker is left to finish one alone."""
+    items.sort(key=lambda item: item.path.stem not in ("test_faults", "test_model", "test_package"))

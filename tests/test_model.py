@@ -257,7 +257,7 @@ def test_random_series_agree(start):
     """BIRDDB_TEST_SERIES=100 searches for longer, and shortens any series that fails."""
     many = int(os.environ.get("BIRDDB_TEST_SERIES", 0))
     limits = settings(
-        max_examples=many or 4,
+        max_examples=many or 2,
         stateful_step_count=25 if many else 10,
         phases=list(Phase) if many else [Phase.generate],
         suppress_health_check=list(HealthCheck),

@@ -1,6 +1,7 @@
 """Small synthetic libraries that still have many buckets, and codes to prune."""
 
 import contextlib
+import functools
 import zipfile
 from pathlib import Path
 from unittest import mock
@@ -13,22 +14,25 @@ from birddb.db.database import Database
 from birddb.db.migrate import migrate
 from birddb.synthesis import foils
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
-from birddb.workflows import foiling
+from birddb.workflows import fitting, foiling
 
 FEW_NEIGHBOURS = {"neighbours": 10}
 """Among the usual hundred, a tiny library's every code finds one with its label."""
+
+
+_few_described = functools.cache(foiling.described_foils.__wrapped__)
 
 
 @contextlib.contextmanager
 def few_foils():
     """Use one foil in twelve. They are most of a tiny index's size, and of the time to fit it."""
     kinds = foils.KINDS[::12]
-    with mock.patch.object(foils, "KINDS", kinds), mock.patch.object(foiling, "KINDS", kinds):
-        foiling.described_foils.cache_clear()
-        try:
-            yield
-        finally:
-            foiling.described_foils.cache_clear()
+    with (
+        mock.patch.object(foils, "KINDS", kinds),
+        mock.patch.multiple(foiling, KINDS=kinds, described_foils=_few_described),
+        mock.patch.object(fitting, "described_foils", _few_described),
+    ):
+        yield
 
 
 def samples_of(seed, *parts):
