@@ -1,0 +1,377 @@
+"""Every command, `Library` call, endpoint and analysts' query, on a small and a large library.
+
+The small one is the corpus. The large one adds synthetic recordings of ten codes each, which have no
+audio files. Both have synthetic detections and reviews. Each row is one run, in the order given.
+"""
+
+import compileall
+import contextlib
+import csv
+import datetime as dt
+import itertools
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import requests
+import surveys
+import synthetic
+import typer.main
+from common import parser, print_machine, read_rows, run, throwaway_home, timed
+from service import Service
+
+import birddb
+from birddb.cli import app
+from birddb.db import recordings
+from birddb.db.database import Database
+from birddb.workflows.opened import open_named
+
+EXAMPLES = Path(__file__).parent.parent / "sql" / "examples"
+CODES_EACH = 10
+FIRST = 200  # `audit()` and `evaluate()` ask about every recording, and are stopped at this many.
+
+# Commands and calls that have no row of their own, and what stands for them.
+ELSEWHERE = {
+    "demo": "jobs.py runs it; it uses no library of the user's",
+    "fetch": "as slow as Xeno-canto asks its clients to be, and then an ingest",
+    "index build, build_index": "jobs.py",
+    "prune": "scale.py",
+    "serve, staying_connected, suspects": "the endpoints",
+    "audit": "the call",
+    "backup, check, restore, drop_index, stop": "the commands",
+}
+
+COMMANDS = """
+status
+list --species "{blackbird}"
+list --format csv
+identify {query} --lat 18.15 --lon -66.99
+similar {query}
+evaluate {table}
+ingest {unseen} --species "{blackbird}"
+relabel 1 --species "{blackbird}"
+remove 2
+remove 2 --undo
+relocate {query.parent}
+detect {unseen}
+detections --limit 50
+detections --site "Site 3" --format csv
+runs
+review confirm {fresh}
+review reject {fresh}
+review relabel {fresh} --species "{blackbird}"
+review teach {fresh}
+review undo {decision}
+review list --limit 50
+species list
+species alias "{blackbird}" Blackie
+species mark "{blackbird}" --bird
+species rename "Acanthis flammea" "Carduelis flammea"
+species merge "Carduelis flammea" --into "{blackbird}"
+species import {taxonomy}
+index list
+sql "SELECT * FROM recordings_view WHERE recording_id = 1"
+db url
+db reader first
+db upgrade
+check
+db backup {folder}/backup.zip
+"""
+
+CALLS = """
+url()
+revision()
+totals()
+status()
+indexes()
+recording(1)
+recordings(blackbird)
+recordings()
+recordings_page(offset=300)
+species()
+species(blackbird)
+find_species("turd")
+species_details(blackbird)
+coverage_gaps()
+lifeclef_classes()
+warm_up()
+identify(query, context=context)
+identify_many([query], context=context)
+similar(query)
+detect(query)
+detect_many(unseen)
+evaluate(table)
+preview(table)
+ingest(unseen, species=blackbird)
+relabel(3, species=blackbird)
+remove(4)
+relocate(query.parent)
+sites()
+runs()
+detection(event.id)
+detections(limit=50)
+detections(limit=50, offset=400)
+detections(limit=50, order="confidence")
+detections(limit=50, species=blackbird)
+detections(limit=50, review="confirmed")
+detections(limit=50, since=day)
+detections(file=event.file)
+count_detections()
+count_detections(species=blackbird)
+clip(event)
+spectrogram(event)
+save_clips([event], folder)
+plot_identification(answer, folder)
+plot_detections(event.file, [event], folder)
+review(fresh, "confirm")
+teach(fresh)
+undo(decision)
+add_reference(unseen, species=blackbird)
+review_reference(5, "confirm")
+decisions(limit=50)
+count_decisions()
+alias_species(blackbird, "Merle")
+mark_species(blackbird, non_bird=False)
+rename_species("Corvus corax", "Corvus maximus")
+merge_species("Corvus maximus", into=blackbird)
+import_taxonomy(taxonomy)
+sql("SELECT 1")
+create_reader("second")
+upgrade()
+audit()
+evaluate()
+"""
+
+# A third word is the JSON to post, or the name of the file to post with the species.
+ENDPOINTS = """
+GET /health
+GET /library
+GET /species
+GET /species/details?name={blackbird}
+GET /gaps
+GET /sites
+GET /recordings
+GET /recordings/1
+GET /recordings/1/clip
+GET /recordings/1/spectrogram
+GET /detections
+GET /detections?order=confidence&review=unreviewed
+GET /detections?species={blackbird}
+GET /detections/{event.id}
+GET /detections/{event.id}/clip
+GET /detections/{event.id}/spectrogram
+POST /identify query
+POST /detect query
+POST /uploads query
+GET /uploads/{upload}/clip
+GET /uploads/{upload}/spectrogram
+DELETE /uploads/{upload}
+POST /recordings unseen
+POST /recordings/6/review confirm
+POST /detections/{fresh}/review confirm
+POST /detections/{fresh}/teach
+POST /decisions/{decision}/undo
+GET /decisions
+GET /suspects?wait=false
+"""
+
+LAST_COMMANDS = """
+db restore {folder}/backup.zip --replace
+index drop texture --force
+db stop
+"""
+
+
+class EnoughError(Exception):
+    """A job has done as much as is to be timed."""
+
+
+class Names(dict):
+    """What the rows mention. `fresh` and `unseen` are a new detection and a new file each time."""
+
+    def __init__(self, library, corpus, folder):
+        rows = read_rows(corpus / "queries.csv")
+        files = [(corpus / row["file"]).resolve() for row in rows]
+        table, taxonomy = folder / "queries.csv", folder / "taxonomy.csv"
+        labelled = [(file, row["scientific_name"]) for file, row in zip(files, rows, strict=True)]
+        write_table(table, ("file", "scientific_name"), labelled[::40])
+        taxa = [(f"Aves {n}", "species", f"aves{n}") for n in range(11_000)]
+        write_table(taxonomy, ("SCI_NAME", "CATEGORY", "SPECIES_CODE"), taxa)
+        heard = [e for one in library.detect_many(files[:30]) for e in one.detections]
+        self._fresh, self._unseen = iter(heard[1:]), iter(files[30:])
+        self._library = library
+        super().__init__(
+            {name: getattr(library, name) for name in public_calls()},
+            blackbird="Turdus merula",
+            context=birddb.Context(latitude=18.15, longitude=-66.99),
+            day=dt.date(2024, 3, 1),
+            query=files[0],
+            answer=library.identify(files[0]),
+            event=heard[0],
+            table=table,
+            taxonomy=taxonomy,
+            folder=folder,
+        )
+
+    def __missing__(self, name):
+        if name == "decision":
+            return self._library.decisions(limit=1)[0].id
+        if name == "fresh":
+            return next(self._fresh).id
+        if name == "unseen":
+            return next(self._unseen)
+        raise KeyError(name)
+
+
+def write_table(path, header, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def rows_of(table):
+    return table.strip().splitlines()
+
+
+def public_calls():
+    return [name for name in dir(birddb.Library) if not name.startswith("_")]
+
+
+def commands_of(group, above=""):
+    for name, command in group.commands.items():
+        is_group = hasattr(command, "commands")
+        yield from commands_of(command, f"{above}{name} ") if is_group else [above + name]
+
+
+def require_rows(wanted, rows, *, excused=()):
+    """Stop unless each of some patterns, given by name, begins a row."""
+    untimed = [
+        name
+        for name, pattern in wanted.items()
+        if name not in excused and not any(re.match(rf"{pattern}([ (?]|$)", row) for row in rows)
+    ]
+    if untimed:
+        raise SystemExit(f"Not timed: {', '.join(untimed)}.")
+
+
+def time_commands(table, names, home):
+    for row in rows_of(table):
+        arguments = [word.format_map(names) for word in shlex.split(row)]
+        yield f"birddb {row}", run("-m", "birddb", *arguments, home=home)[0]
+
+
+def time_calls(names):
+    def call(row):
+        with contextlib.suppress(EnoughError):
+            result = eval(row, {}, names)
+            return list(result) if isinstance(result, Iterator) else result
+
+    for row in rows_of(CALLS):
+        yield row, timed(call, row)[1]
+
+
+def time_queries(library):
+    views = library.sql(
+        "SELECT relname FROM pg_class WHERE relnamespace = 'birddb'::regnamespace"
+        " AND relkind = 'v' AND obj_description(oid) NOT LIKE 'Internal%' ORDER BY 1"
+    )
+    queries = {view: f"SELECT count(v) FROM {view} v" for (view,) in views}
+    queries |= {path.name: path.read_text() for path in sorted(EXAMPLES.glob("*.sql"))}
+    for name, text in queries.items():
+        yield name, timed(lambda text: list(library.sql(text)), text)[1]
+
+
+def time_endpoints(library, names):
+    with contextlib.closing(Service(library.url())) as service, requests.Session() as session:
+        paths = session.get(f"{service.url}/openapi.json").json()["paths"]
+        routes = [f"{verb.upper()} {path[4:]}" for path in paths for verb in paths[path]]
+        patterns = {route: route.replace("{id}", "[^/]+") for route in routes}
+        require_rows(patterns, rows_of(ENDPOINTS))
+        for row in rows_of(ENDPOINTS):
+            verb, path, body = [*row.split(), None][:3]
+            options = {"json": {"action": body}} if body == "confirm" else {}
+            if body in ("query", "unseen"):
+                options["files"] = {"file": ("audio.ogg", names[body].read_bytes())}
+                options["data"] = {"species": names["blackbird"]} if body == "unseen" else {}
+            url = f"{service.url}/api{path.format_map(names)}"
+            response, seconds = timed(session.request, verb, url, **options)
+            assert response.ok, (row, response.text)
+            if path == "/uploads":
+                names["upload"] = response.json()["id"]
+            yield f"{verb} {path}", seconds
+
+
+def grow(home, count):
+    """Add copies of pieces of the references, under about 1,000 species."""
+    with Database(home=home).snapshot() as connection:
+        encoder = open_named(connection, "texture").encoder
+        held = [(r, encoder.stored_codes(connection, [r.id])) for r in recordings.listed(connection)]
+    species = sorted({r.scientific_name for r, _ in held})
+    sources = [
+        (r, at * len(species) + species.index(r.scientific_name), piece)
+        for at, (r, codes) in itertools.product(range(7), held)
+        if len(piece := codes[at * CODES_EACH :][:CODES_EACH]) == CODES_EACH
+    ]
+    synthetic.store(home, sources, sum(len(codes) for _, codes in held) + CODES_EACH * count)
+
+
+def measure(home, corpus, folder):
+    """Give each row with its seconds."""
+
+    def progress(stage, done, _total):
+        if stage in ("Auditing", "Cross-validating") and done >= FIRST:
+            raise EnoughError
+
+    def set_calibrated_at(edit):
+        with Database(home=home).connect() as connection:
+            connection.execute("UPDATE birddb.indexes SET calibrated_at_edit = %s", [edit])
+
+    library = birddb.Library(home=home, progress=progress)
+    set_calibrated_at(None)
+    yield "calibrating", timed(library.upgrade)[1]
+    set_calibrated_at(10**9)  # Or one of the small library's edits would be timed with another.
+    names = Names(library, corpus, folder)
+    yield from time_queries(library)
+    yield from time_calls(names)
+    yield from time_endpoints(library, names)
+    yield from time_commands(COMMANDS, names, home)
+    yield "drop_run(1)", timed(library.drop_run, 1)[1]
+    yield from time_commands(LAST_COMMANDS, names, home)
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--recordings", type=int, default=100_000)
+    arguments.add_argument("--detections", type=int, default=500_000)
+    options = arguments.parse_args()
+    excused = ", ".join(ELSEWHERE).split(", ")
+    commands = {name: name for name in commands_of(typer.main.get_command(app))}
+    require_rows(commands, rows_of(COMMANDS) + rows_of(LAST_COMMANDS), excused=excused)
+    calls = {name: name for name in public_calls()}
+    require_rows(calls, [*rows_of(CALLS), "drop_run"], excused=excused)
+    print_machine()
+    compileall.compile_dir(Path(birddb.__file__).parent, quiet=1)
+
+    with throwaway_home() as small, throwaway_home() as large:
+        library = birddb.Library(home=small)
+        library.ingest(options.corpus / "reference.csv")
+        library.backup(small / "corpus.zip")
+        birddb.Library(home=large).restore(small / "corpus.zip")
+        grow(large, options.recordings)
+        birddb.Library(home=large).upgrade()
+        runs = []
+        for home, detections in (small, options.detections // 1000), (large, options.detections):
+            surveys.store(home, detections)
+            totals = birddb.Library(home=home).totals()
+            print(f"{totals.recordings:,} recordings, {totals.species:,} species, ", end="")
+            print(f"{detections:,} detections")
+            (home / "work").mkdir()
+            runs.append(measure(home, options.corpus, home / "work"))
+        print("\nSmall, ms  Large, ms   Ratio")
+        for (row, small_s), (_, large_s) in zip(list(runs[0]), runs[1], strict=True):
+            times = f"{1000 * small_s:9,.0f}  {1000 * large_s:9,.0f}  {large_s / small_s:6.1f}"
+            print(f"{times}  {row}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
