@@ -1,6 +1,6 @@
 """Every command, `Library` call, endpoint and analysts' query, on a small and a large library.
 
-The small one is the corpus. The large one adds synthetic recordings of ten codes each, which have no
+The small one is the corpus. The large one adds synthetic recordings of ten codes each, with no
 audio files. Both have synthetic detections and reviews. Each row is one run, in the order given.
 """
 
@@ -305,7 +305,9 @@ def grow(home, count):
     """Add copies of pieces of the references, under about 1,000 species."""
     with Database(home=home).snapshot() as connection:
         encoder = open_named(connection, "texture").encoder
-        held = [(r, encoder.stored_codes(connection, [r.id])) for r in recordings.listed(connection)]
+        held = [
+            (r, encoder.stored_codes(connection, [r.id])) for r in recordings.listed(connection)
+        ]
     species = sorted({r.scientific_name for r, _ in held})
     sources = [
         (r, at * len(species) + species.index(r.scientific_name), piece)

@@ -26,7 +26,7 @@ SELECT setseed(0);
 INSERT INTO birddb.detections (analysis_id, species_id, start_s, end_s, confidence, evidence)
 SELECT a.id, heard.ids[1 + floor(random() ^ 2 * cardinality(heard.ids))], 70 * n, 70 * n + 3,
        round(random()::numeric, 4), (
-           SELECT jsonb_agg(jsonb_build_array(1 + (a.id * n + k) % 400, 70 * n, 70 * n + 1, 2, 3, 0.8))
+           SELECT jsonb_agg(jsonb_build_array(1 + (a.id * n + k) % 400, 0.5, 1.5, 2.5, 3.5, 0.8))
            FROM generate_series(1, 3) k
        )
 FROM (SELECT array_agg(species_id) AS ids FROM birddb.run_species) heard,

@@ -35,7 +35,12 @@ class Details(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Choice:
-    """Which events to read. None lets all pass, and `until` is the first moment left out."""
+    """Which events to read. None lets all pass.
+
+    Attributes:
+        until: The first moment that is left out.
+        hidden: The kinds of review that are left out, of which `unreviewed` is one.
+    """
 
     species_ids: list[int] | None
     sites: list[str] | None
@@ -43,14 +48,15 @@ class Choice:
     since: dt.datetime | None
     until: dt.datetime | None
     min_confidence: float | None
-    reviews: list[str]
+    hidden: list[str]
     run_id: int | None
 
 
 def count(connection: Connection, choice: Choice) -> int:
     """Count events, within a transaction."""
     connection.execute(query("plan_for_events"))
-    return int(connection.execute(_around("count_events"), _values(choice)).fetchall()[0][0])
+    rows = connection.execute(_around("count_events"), _values(choice), prepare=False)
+    return int(rows.fetchall()[0][0])
 
 
 def chosen(
@@ -90,7 +96,11 @@ def _events(rows: Iterable[Any]) -> list[Event]:
 
 
 def _around(name: str) -> bytes:
-    return query(name).replace(b"{events}", query("events_chosen"))
+    text = query(name).replace(b"{order}", query("order_of_events"))
+    for kind in (b"found", b"missed"):
+        events = query("events_chosen").replace(b"{view}", kind + b"_events")
+        text = text.replace(b"{%s}" % kind, events)
+    return text
 
 
 def _values(choice: Choice) -> dict[str, Any]:

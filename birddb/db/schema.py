@@ -113,6 +113,7 @@ sa.Table(
         "id",
         postgresql_where="audio_sha256 IS NOT NULL",
     ),
+    sa.Index("removed_recordings", "id", postgresql_where="removed_at IS NOT NULL"),
 )
 
 sa.Table(
@@ -251,6 +252,11 @@ sa.Table(
     sa.Column("clock_change_min", sa.SmallInteger),
     sa.Index("field_recordings_by_path", "root_id", "path"),
     sa.Index("field_recordings_by_digest", "file_sha256"),
+    sa.Index(
+        "field_recordings_in_order",
+        *("recorded_on", "local_time", "root_id", "path", "id"),
+        postgresql_ops={"path": 'COLLATE "C"'},
+    ),
 )
 
 sa.Table(
@@ -301,6 +307,7 @@ sa.Table(
     sa.Column("evidence", JSONB, nullable=False),
     sa.Index("detections_by_analysis", "analysis_id", "start_s"),
     sa.Index("detections_by_species", "species_id"),
+    sa.Index("detections_by_confidence", "confidence"),
 )
 
 # What people have decided. A review names seconds and a species, so that it outlasts any run.

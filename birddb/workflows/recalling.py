@@ -41,7 +41,6 @@ def choice_of(connection: Connection, filters: Filters) -> Choice:
     review, run, least = filters.get("review"), filters.get("run"), filters.get("min_confidence")
     if review not in (*_REVIEWS, "all", None):
         raise UsageError(f"review must be one of {', '.join(_REVIEWS)} or all, not '{review}'.")
-    shown = [kind for kind in _REVIEWS if review in (kind, "all")]
     if run is not None:
         runs.require(connection, run)
     names, sites, file = filters.get("species"), filters.get("site"), filters.get("file")
@@ -60,7 +59,7 @@ def choice_of(connection: Connection, filters: Filters) -> Choice:
         since=since,
         until=until,
         min_confidence=None if least is None else confidence_of(least, "min_confidence"),
-        reviews=shown or [kind for kind in _REVIEWS if kind != "rejected"],
+        hidden=[k for k in _REVIEWS if review not in (k, "all")] if review else ["rejected"],
         run_id=run,
     )
 
