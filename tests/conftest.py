@@ -189,22 +189,34 @@ def best(library, audio, **options):
 
 
 def assert_buckets_hold_each_code_once(library, method="texture", kept_bytes=0):
-    ((index_id, bits),) = sql(
+    ((index_id, bits, version),) = sql(
         library,
-        "SELECT id, (parameters->'bits')::int FROM birddb.indexes WHERE method = %s",
+        "SELECT id, (parameters->'bits')::int, format_version FROM birddb.indexes"
+        " WHERE method = %s",
         method,
     )
-    size = bits // 8 + 8
+    size, gap = bits // 8, 4 * (version == 1)
     live = {recording.id for recording in library.recordings()}
 
-    def entries(table, stride):
-        rows = sql(library, f"SELECT entries FROM birddb.{table} WHERE index_id = {index_id}")
-        blob = b"".join(row[0] for row in rows)
-        found = (blob[at : at + size] for at in range(0, len(blob), stride))
-        return [e for e in found if int.from_bytes(e[-8:-4], "little") in live]
+    def entries(table, key, order, stride):
+        rows = sql(
+            library,
+            f"SELECT {key}, string_agg(entries, '' ORDER BY {order}) FROM birddb.{table}"
+            f" WHERE index_id = {index_id} GROUP BY 1",
+        )
+        return [(k, b[at : at + stride]) for k, b in rows for at in range(0, len(b), stride)]
 
     (status,) = (index for index in library.indexes() if index.method == method)
-    bucketed, stored = entries("buckets", size), entries("codes", size + kept_bytes)
+    bucketed = [
+        (key, e[:size], e[-4:])
+        for _, e in entries("buckets", "prefix", "segment, piece", size + 8)
+        if (key := int.from_bytes(e[-8:-4], "little")) in live
+    ]
+    stored = [
+        (key, e[:size], e[size + gap :][:4])
+        for key, e in entries("code_pieces", "recording_id", "piece", size + gap + 4 + kept_bytes)
+        if key in live
+    ]
     assert set(bucketed) <= set(stored)
     assert len(set(bucketed)) == len(bucketed) == len(stored) - status.pruned_codes > 0
     assert status.behind == 0

@@ -141,7 +141,7 @@ def test_ingest_outlasts_a_killed_worker(dask, stocked, twin, files):
     assert [text.split(":")[0] for text in report.failures] == ["files/broken.wav"]
     assert any(note.startswith("files/cut.wav: ") for note in report.notes)
     assert stocked.recordings() == twin.recordings()
-    codes = "SELECT recording_id, entries FROM birddb.codes ORDER BY 1"
+    codes = "SELECT string_agg(entries, '' ORDER BY recording_id, piece) FROM birddb.code_pieces"
     assert sql(stocked, codes) == sql(twin, codes)
 
 

@@ -233,6 +233,7 @@ def test_a_folder_of_another_major_version_is_copied_across(saved, stocked, answ
 
 
 ONE_BUCKET = "WHERE ctid = (SELECT ctid FROM birddb.buckets ORDER BY length(entries) DESC LIMIT 1)"
+SHORTENED = "entries = substr(entries, 2)"
 FLIPPED = "entries = set_bit(entries, 3, 1 - get_bit(entries, 3))"
 
 
@@ -253,11 +254,12 @@ def test_each_kind_of_damage_is_found_and_repaired_to_the_same_answers(stocked, 
     for part, harm in (
         ("buckets", f"DELETE FROM birddb.buckets {ONE_BUCKET}"),
         ("buckets", f"UPDATE birddb.buckets SET entries = entries || entries {ONE_BUCKET}"),
-        ("buckets", f"UPDATE birddb.buckets SET entries = substr(entries, 2) {ONE_BUCKET}"),
+        ("buckets", f"UPDATE birddb.buckets SET {SHORTENED} {ONE_BUCKET}"),
         ("buckets", f"UPDATE birddb.buckets SET prefix = prefix # 1, segment = 99 {ONE_BUCKET}"),
         ("codes", f"UPDATE birddb.buckets SET {FLIPPED} {ONE_BUCKET}"),
-        ("codes", f"UPDATE birddb.codes SET {FLIPPED} WHERE recording_id = 9"),
-        ("codes", "UPDATE birddb.codes SET entries = substr(entries, 2) WHERE recording_id = 43"),
+        ("codes", f"UPDATE birddb.code_pieces SET {FLIPPED} WHERE recording_id = 9"),
+        ("codes", f"UPDATE birddb.code_pieces SET {SHORTENED} WHERE recording_id = 43"),
+        ("codes", "UPDATE birddb.supports SET support = '' WHERE recording_id = 9"),
         ("codes", "UPDATE birddb.codes SET kept = kept + 1 WHERE recording_id = 44"),
         ("spans", "UPDATE birddb.span_codes SET count = 0"),
         ("sightings", "UPDATE birddb.sightings SET x = NULL WHERE recording_id = 9"),
@@ -274,12 +276,12 @@ def test_each_kind_of_damage_is_found_and_repaired_to_the_same_answers(stocked, 
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(table=st.sampled_from(["codes", "buckets"]), bit=st.integers(0, 1 << 20))
+@given(table=st.sampled_from(["code_pieces", "buckets"]), bit=st.integers(0, 1 << 20))
 def test_any_flipped_bit_is_found(stocked, table, bit):
     at = f"{bit} % (8 * length(entries))"
     flip = (
         f"UPDATE birddb.{table} SET entries = set_bit(entries, {at}, 1 - get_bit(entries, {at}))"
-        f" WHERE {'recording_id = 5' if table == 'codes' else 'prefix = 0 AND segment = 0'}"
+        f" WHERE piece = 0 AND {'prefix = 0' if table == 'buckets' else 'recording_id = 5'}"
     )
     sql(stocked, flip)
     found = stocked.check().damage
@@ -292,7 +294,7 @@ def test_lost_codes_and_unreadable_arrays_are_made_again(stocked):
     stocked.build_index("forest")
     for harm in (
         "DELETE FROM birddb.codes WHERE recording_id = 42",
-        "UPDATE birddb.codes SET entries = '' WHERE recording_id = 3",
+        "DELETE FROM birddb.code_pieces WHERE recording_id = 3",
         "UPDATE birddb.indexes SET arrays = substr(arrays, 1, 99) WHERE method = 'texture'",
     ):
         sql(stocked, harm)
@@ -306,7 +308,7 @@ def test_damage_that_needs_lost_audio_is_left_until_that_is_settled(stocked, son
     stocked.add_reference(path, species=NEW)
     shutil.rmtree(cache)
     sql(stocked, "DELETE FROM birddb.stored_audio")
-    sql(stocked, "UPDATE birddb.codes SET entries = '' WHERE recording_id = 43")
+    sql(stocked, "DELETE FROM birddb.code_pieces WHERE recording_id = 43")
     before = contents(stocked)
     done = run("check", "--repair", "--format=json", "--db", stocked.url())
     left = [(d["part"], d["recording_ids"]) for d in json.loads(done.stdout)["damage"]]

@@ -2,7 +2,6 @@
 
 from conftest import assert_buckets_hold_each_code_once, best, sql
 
-from birddb.db import vacuuming
 from birddb.synthesis.songs import VOICES
 from birddb.workflows import upkeep
 
@@ -33,7 +32,7 @@ def test_check_finds_and_mends_a_wrong_summary(stocked):
 
 def test_many_small_ingests_leave_few_rows(stocked, song, monkeypatch):
     monkeypatch.setattr(upkeep, "_EDITED_SHARE", 10)
-    counted = "SELECT generation, count(*) FROM birddb.buckets GROUP BY 1"
+    counted = "SELECT generation, count(DISTINCT segment) FROM birddb.buckets GROUP BY 1"
     ((before, _),) = sql(stocked, counted)
     for number in range(16):
         voice = number % 7
@@ -44,20 +43,11 @@ def test_many_small_ingests_leave_few_rows(stocked, song, monkeypatch):
     assert_buckets_hold_each_code_once(stocked)
 
 
-def test_rebuilds_give_their_space_back(stocked, monkeypatch):
-    monkeypatch.setattr(vacuuming, "_SMALL_BYTES", 0)
-    sql(stocked, "VACUUM FULL birddb.buckets")
-    size = "SELECT pg_table_size('birddb.buckets')"
-    before = sql(stocked, size)[0][0]
-    for undo in (False, True):
-        stocked.prune(undo=undo)
-        assert sql(stocked, size)[0][0] < 1.3 * before + 50_000
-    assert_buckets_hold_each_code_once(stocked)
-
-
 def test_a_large_pruned_index_waits_for_more_changes(stocked, song, monkeypatch):
     monkeypatch.setattr(upkeep, "_PRUNED_AT_ONCE", 0)
-    unpruned = "SELECT count(*) FROM birddb.codes WHERE support IS NULL"
+    unpruned = (
+        "SELECT count(*) FROM birddb.codes NATURAL LEFT JOIN birddb.supports WHERE support IS NULL"
+    )
     stocked.prune()
     stocked.ingest(song("a.wav", voice=7), species="Nova avis")
     assert sql(stocked, unpruned) == [(1,)]

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from birddb.db import store
+from birddb.db import codes, store
 from birddb.db.database import Connection, writing
 from birddb.db.shipped import query
 
 
 class CodeRow(NamedTuple):
-    """A row of `codes`, without its blobs."""
+    """A row of `codes`."""
 
     recording_id: int
     codes: int
@@ -43,19 +43,12 @@ def forget_span_counts(connection: Connection, index_id: int, ids: Iterable[int]
 
 
 def replace_codes(
-    connection: Connection,
-    index_id: int,
-    recording_id: int,
-    entries: bytes,
-    support: bytes | None,
-    *,
-    count: int,
-    kept: int,
+    connection: Connection, index_id: int, recording_id: int, blob: bytes, *, count: int, kept: int
 ) -> None:
-    """Store a recording's codes anew."""
-    values = {"entries": entries, "support": support, "count": count, "kept": kept}
-    row = {"index_id": index_id, "recording_id": recording_id}
-    connection.execute(query("replace_codes"), values | row)
+    """Store a recording's codes anew. What pruning found of them stays if it is as long."""
+    values = {"index_id": index_id, "recording_id": recording_id, "count": count, "kept": kept}
+    connection.execute(query("empty_codes"), values)
+    codes.add_blobs(connection, index_id, [(recording_id, blob)])
 
 
 def drop_codes(connection: Connection, index_id: int, recording_id: int) -> None:

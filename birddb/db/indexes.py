@@ -1,4 +1,4 @@
-"""Reads and writes of indexes, their codes and their buckets. Blobs pass through as bytes."""
+"""Reads and writes of indexes and their buckets. Blobs pass through as bytes."""
 
 import datetime as dt
 import io
@@ -12,13 +12,15 @@ from psycopg.rows import class_row, tuple_row
 from psycopg.types.json import Jsonb
 
 from birddb.arrays import Fitted, Ints
+from birddb.db import pieces
 from birddb.db.database import Connection, copy_rows
 from birddb.db.shipped import query
 from birddb.parallel import ordered_map
 
-FORMAT_VERSION = 1
-"""The layout of the blobs in `codes` and `buckets`."""
-_BLOB_ROW = ("int4", "int4", "int4", "int4", "bytea")
+FORMAT_VERSION = 2
+"""The layout of an index's blobs. In 1, a recording's own entries repeat its id."""
+_BUCKET_ROW = ("int4", "int4", "int4", "bool", "int4", "int4", "bytea")
+_SLIVER_BYTES = 2_000
 _BUCKETS_AT_ONCE = 128
 
 
@@ -135,30 +137,12 @@ def ids_without_codes(connection: Connection, index_id: int) -> list[int]:
     return [row.id for row in connection.execute(query("ids_without_codes"), (index_id,))]
 
 
-def add_codes(
-    connection: Connection, index_id: int, rows: Iterable[tuple[int, int, bytes]]
-) -> None:
-    """Store each recording's id, number of codes and packed entries."""
-    copy_rows(
-        connection, "copy_codes", _BLOB_ROW, ((index_id, key, n, n, blob) for key, n, blob in rows)
-    )
-
-
 def code_counts(
     connection: Connection, index_id: int, *, unbucketed: bool = False
 ) -> dict[int, int]:
     """Count the codes of each recording that has any, or of those that the buckets lack."""
     rows = connection.execute(query("code_counts"), {"id": index_id, "unbucketed": unbucketed})
     return dict(rows.fetchall())
-
-
-def codes(
-    connection: Connection, index_id: int, recording_ids: Iterable[int]
-) -> list[tuple[bytes, bytes | None]]:
-    """Read these recordings' packed entries in order, each with its support if it is pruned."""
-    return connection.execute(
-        query("codes"), (index_id, list(recording_ids)), binary=True
-    ).fetchall()
 
 
 def next_segment(connection: Connection, index_id: int) -> int:
@@ -173,16 +157,25 @@ def add_segment(
     segment: int,
     buckets: Iterable[tuple[int, bytes]],
 ) -> None:
-    """Append packed entries to buckets, given by prefix."""
-    rows = ((index_id, generation, prefix, segment, entries) for prefix, entries in buckets)
-    copy_rows(connection, "copy_buckets", _BLOB_ROW, rows)
+    """Append packed entries to buckets, given by prefix. Slivers stay whole, to be merged later."""
+    slivers = []
+
+    def longer() -> Iterator[tuple[int, bytes]]:
+        for prefix, blob in buckets:
+            if len(blob) < _SLIVER_BYTES:
+                slivers.append((index_id, generation, segment, True, prefix, 0, blob))
+            else:
+                yield prefix, blob
+
+    cut = ((index_id, generation, segment, False, *piece) for piece in pieces.cut(longer()))
+    copy_rows(connection, "copy_buckets", _BUCKET_ROW, itertools.chain(cut, slivers))
 
 
 def merge_slivers(connection: Connection, index_id: int, generation: int) -> None:
     """Join the small segments that appending leaves, within `writing`."""
-    segment = next_segment(connection, index_id)
-    values = {"id": index_id, "generation": generation, "segment": segment}
-    connection.execute(query("merge_slivers"), values)
+    values = {"id": index_id, "generation": generation}
+    merged = connection.execute(query("take_slivers"), values, binary=True).fetchall()
+    add_segment(connection, index_id, generation, next_segment(connection, index_id), merged)
 
 
 def mark_bucketed(connection: Connection, index_id: int, recording_ids: Iterable[int]) -> None:
@@ -220,7 +213,7 @@ def buckets(
 ) -> Iterator[tuple[int, bytes]]:
     """Fetch whole buckets, leaving out empty ones. They come in parts, which bounds the memory."""
 
-    def fetch(start: int) -> list[tuple[int, bytes]]:
+    def fetch(start: int) -> list[tuple[int, int, int, bytes]]:
         values = index.id, index.generation, list(prefixes[start : start + _BUCKETS_AT_ONCE])
         with connection.cursor(row_factory=tuple_row, binary=True) as cursor:
             return cursor.execute(query("probed_buckets"), values).fetchall()
@@ -228,8 +221,7 @@ def buckets(
     # With several parts, the server reads one while the caller works on the last.
     starts = range(0, len(prefixes), _BUCKETS_AT_ONCE)
     for rows in ordered_map(fetch, starts, 1 + (len(starts) > 2)) if starts else ():
-        for prefix, segments in itertools.groupby(rows, key=lambda row: row[0]):
-            yield prefix, b"".join([entries for _, entries in segments])
+        yield from pieces.joined(rows)
 
 
 def census(connection: Connection, index_id: int) -> Ints:

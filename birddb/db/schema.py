@@ -20,6 +20,10 @@ def _part_of(table: str, name: str, *, key: bool = True) -> sa.Column[int]:
     return sa.Column(name, sa.Integer, owner, nullable=False, primary_key=key)
 
 
+def _keys(*names: str) -> list[sa.Column[int]]:
+    return [sa.Column(name, sa.Integer, primary_key=True) for name in names]
+
+
 def _now(name: str) -> sa.Column[dt.datetime]:
     return sa.Column(name, sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now())
 
@@ -179,10 +183,24 @@ sa.Table(
     _part_of("recordings", "recording_id"),
     sa.Column("count", sa.Integer, nullable=False),
     sa.Column("kept", sa.Integer, nullable=False),
-    sa.Column("support", sa.LargeBinary),
-    sa.Column("pruned_for", sa.LargeBinary),
     sa.Column("bucketed", sa.Boolean, nullable=False, server_default=sa.true()),
+)
+
+# The rows of these two go with those of `codes`, by a trigger: a foreign key would run a query for
+# each. See `pieces.py` for how blobs are cut.
+sa.Table(
+    "code_pieces",
+    metadata,
+    *_keys("index_id", "recording_id", "piece"),
     sa.Column("entries", sa.LargeBinary, nullable=False),
+)
+
+sa.Table(
+    "supports",
+    metadata,
+    *_keys("index_id", "recording_id"),
+    sa.Column("support", sa.LargeBinary, nullable=False),
+    sa.Column("pruned_for", sa.LargeBinary),
 )
 
 sa.Table(
@@ -212,8 +230,8 @@ sa.Table(
     metadata,
     _part_of("indexes", "index_id"),
     sa.Column("generation", sa.Integer, primary_key=True),
-    sa.Column("prefix", sa.Integer, primary_key=True),
-    sa.Column("segment", sa.Integer, primary_key=True),
+    sa.Column("sliver", sa.Boolean, primary_key=True),  # Short and uncut, so it can be merged.
+    *_keys("prefix", "segment", "piece"),
     sa.Column("entries", sa.LargeBinary, nullable=False),
 )
 

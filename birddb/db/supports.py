@@ -4,11 +4,16 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from birddb.arrays import Fitted
+import numpy as np
+
+from birddb.arrays import Bytes, Fitted
 from birddb.db.database import Connection
 from birddb.db.indexes import unpack_arrays
 from birddb.db.shipped import query
+from birddb.parallel import batches
 from birddb.scoring.discrimination import FOLDS
+
+_ROWS_AT_ONCE = 20_000
 
 
 class Member(NamedTuple):
@@ -32,11 +37,20 @@ def members(connection: Connection, index_id: int) -> list[Member]:
     ]
 
 
+def of(connection: Connection, index_id: int, recording_ids: Iterable[int]) -> dict[int, Bytes]:
+    """Read a byte for each code, of those of these recordings that have been pruned."""
+    rows = connection.execute(query("supports"), (index_id, list(recording_ids)), binary=True)
+    return {key: np.frombuffer(support, np.uint8) for key, support in rows}
+
+
 def save(
     connection: Connection, index_id: int, rows: Iterable[tuple[bytes, int, bytes, int]]
 ) -> None:
     """Store each support, number of codes kept, digest of members and recording id."""
-    connection.cursor().executemany(query("save_support"), [(*row, index_id) for row in rows])
+    for batch in batches(rows, size=_ROWS_AT_ONCE):
+        columns = map(list, zip(*batch, strict=True))
+        values = dict(zip(("supports", "kept", "digests", "ids"), columns, strict=True))
+        connection.execute(query("save_supports"), {"id": index_id, **values})
 
 
 def mark_pruned(connection: Connection, index_id: int) -> None:
@@ -52,7 +66,7 @@ def unpruned_arrays(connection: Connection, index_id: int) -> Fitted:
 
 def clear(connection: Connection, index_id: int) -> None:
     """Keep every code again."""
-    connection.execute(query("clear_supports"), (index_id,))
+    connection.execute(query("clear_supports"), {"id": index_id})
 
 
 def mark_unpruned(connection: Connection, index_id: int) -> None:

@@ -1,15 +1,15 @@
 """Giving back the space that a rebuild leaves, and keeping the planner informed."""
 
-import itertools
 import time
 
-from psycopg.sql import SQL, Composed, Identifier
+import psycopg
+from psycopg.sql import Identifier
 
-from birddb.db.database import Connection, writing
+from birddb.db.database import Connection, filled, writing
 from birddb.db.shipped import query
 
-_BLOAT, _SMALL_BYTES = 1.4, 32_000_000
-_OVERHEAD = 1.17  # Of pages and rows, at the most.
+_SPARE_SHARE, _SPARE_BYTES = 0.05, 2_000_000  # Less free space than either is left for later rows.
+_STEPS, _MOST_PAGES = 200, 256
 _PATIENCE_S = 30
 
 
@@ -20,9 +20,11 @@ def tidy_up(connection: Connection) -> None:
     mend that too, but holds up queries. If a long job still reads the old rows, the next rebuild
     uses their space.
     """
-    for table in _bloated(connection):
-        if _shrink(connection, table) and (free := _bloated(connection).get(table)):
-            _move_to_the_start(connection, table, free)
+    if _vacuum(connection, list(_bloated(connection))) and (tables := _bloated(connection)):
+        with writing(connection):
+            for table, pages in tables.items():
+                _move_to_the_start(connection, table, pages)
+        _vacuum(connection, list(tables))
     connection.execute(query("tidy_up"))
 
 
@@ -32,38 +34,38 @@ def analyse(connection: Connection, new_rows: int) -> None:
         connection.execute(query("analyse_records"))
 
 
-def _bloated(connection: Connection) -> dict[str, float]:
-    """Give the tables that have much free space, and the bytes of blobs that surely fit in it."""
+def _bloated(connection: Connection) -> dict[str, int]:
+    """Give the tables that have much free space, with their numbers of pages."""
     return {
-        name: taken / _OVERHEAD - needed
-        for name, taken, needed in connection.execute(query("blob_sizes"))
-        if taken > max(_BLOAT * needed, _SMALL_BYTES)
+        name: pages
+        for name, pages, taken, needed in connection.execute(query("table_sizes"))
+        if taken - needed > max(_SPARE_SHARE * needed, _SPARE_BYTES)
     }
 
 
-def _move_to_the_start(connection: Connection, table: str, free: float) -> None:
-    """Copy every blob. Those that did not fit went to the end, so copy them once more."""
-    with writing(connection):
-        rows = connection.execute(_on("rewrite_blobs", table)).fetchall()
-    ends = itertools.accumulate(row.size for row in rows)
-    late = [row.place for row, end in zip(rows, ends, strict=True) if end > free]
-    if _shrink(connection, table) and table in _bloated(connection):
-        with writing(connection):
-            connection.execute(_on("rewrite_some_blobs", table), (late,))
-        _shrink(connection, table)
+def _move_to_the_start(connection: Connection, table: str, pages: int) -> None:
+    """Store the last pages' rows again, which puts them in the first free space, while it lasts."""
+    move = filled("move_rows", table=Identifier(table))
+    step = min(pages // _STEPS + 1, _MOST_PAGES)
+    filled_to = -1
+    for start in range(pages - step, 0, -step):
+        with connection.transaction():
+            (moved,) = connection.execute(move, (f"({start},0)", f"({start + step},0)")).fetchall()
+            filled_to = max(filled_to, moved.last_page or 0)
+            if filled_to >= start:
+                raise psycopg.Rollback
+        if filled_to >= start:
+            return
 
 
-def _shrink(connection: Connection, table: str) -> bool:
+def _vacuum(connection: Connection, tables: list[str]) -> bool:
     """Vacuum once nobody can see the deleted rows, or give up and return False."""
     (mark,) = connection.execute(query("transaction_mark")).fetchall()
     deadline = time.monotonic() + _PATIENCE_S
-    while connection.execute(query("older_readers"), mark).fetchall()[0].found:
+    while tables and connection.execute(query("older_readers"), mark).fetchall()[0].found:
         if time.monotonic() > deadline:
             return False
         time.sleep(0.1)
-    connection.execute(_on("shrink_table", table))
-    return True
-
-
-def _on(name: str, table: str) -> Composed:
-    return SQL(query(name).decode()).format(table=Identifier(table))
+    for table in tables:
+        connection.execute(filled("shrink_table", table=Identifier(table)))
+    return bool(tables)

@@ -1,7 +1,7 @@
 """The packed form in which codes are stored, both by recording and by bucket."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ Entries: TypeAlias = NDArray[np.void]
 
 The last has no columns unless the method keeps its descriptors, and never has any in a bucket.
 """
+ID_BYTES = 4
 
 
 def make(codes: Bytes, times_s: Floats, descriptors: Floats | None = None) -> Entries:
@@ -27,9 +28,29 @@ def make(codes: Bytes, times_s: Floats, descriptors: Floats | None = None) -> En
     return entries
 
 
-def unpack(blob: bytes, code_bytes: int, width: int = 0) -> Entries:
+def unpack(blob: bytes | bytearray, code_bytes: int, width: int = 0) -> Entries:
     """View a stored blob as entries, with descriptors of some width."""
     return np.frombuffer(blob, _layout(code_bytes, width))
+
+
+def without_ids(entries: Entries) -> bytes:
+    """Pack one recording's entries, which need not repeat its id."""
+    start = entries["code"].shape[1]
+    rows = np.frombuffer(entries.tobytes(), np.uint8).reshape(-1, entries.itemsize)
+    return np.hstack([rows[:, :start], rows[:, start + ID_BYTES :]]).tobytes()
+
+
+def with_ids(blobs: Mapping[int, bytes], code_bytes: int, width: int = 0) -> Entries:
+    """Undo `without_ids` for some recordings, given by id."""
+    layout = _layout(code_bytes, width)
+    code, rest = f"V{code_bytes}", f"V{layout.itemsize - code_bytes - ID_BYTES}"
+    stored = np.frombuffer(b"".join(blobs.values()), [("code", code), ("rest", rest)])
+    # Opaque fields are copied whole, which is several times quicker than arrays of bytes.
+    whole = np.empty(len(stored), [("code", code), ("recording", "<i4"), ("rest", rest)])
+    whole["code"], whole["rest"] = stored["code"], stored["rest"]
+    counts = [len(blob) // stored.itemsize for blob in blobs.values()]
+    whole["recording"] = np.repeat(np.fromiter(blobs, np.int32), counts)
+    return whole.view(layout)
 
 
 def by_prefix(entries: Entries, prefixes: Ints) -> Iterator[tuple[int, bytes]]:

@@ -118,7 +118,8 @@ class _KeptDescriptors:
         if old and old.descriptor_version == method.descriptor_version:
             earlier = make_method(old.method, old.parameters)
             if method.describes_like(earlier):
-                self._encoder = Encoder(old.id, earlier, indexes.arrays(connection, old.id)[0])
+                fitted, _ = indexes.arrays(connection, old.id)
+                self._encoder = Encoder(old.id, earlier, fitted, old.format_version)
                 self.ids = indexes.code_counts(connection, old.id)
 
     def get(self, recording_id: int) -> Described | None:

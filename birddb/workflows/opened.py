@@ -1,14 +1,14 @@
 """A stored index joined to its method, ready to turn audio into codes."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from birddb.arrays import Fitted, Floats
 from birddb.audio.decoding import AudioArray, AudioFile
-from birddb.db import indexes
+from birddb.db import codes, indexes, supports
 from birddb.db.database import Connection
 from birddb.db.indexes import StoredIndex
 from birddb.errors import BirddbError
@@ -18,7 +18,10 @@ from birddb.index.entries import Entries
 from birddb.index.prefixes import Prefix
 from birddb.methods import make_method, method_class
 from birddb.methods.base import HashedMethod, Method
+from birddb.parallel import batches
 from birddb.scoring import discrimination
+
+_RECORDINGS_AT_ONCE = 1_024
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Encoder:
     index_id: int
     method: Method
     fitted: Fitted
+    format_version: int = indexes.FORMAT_VERSION
 
     def encode(self, audio: AudioFile | AudioArray) -> Entries:
         """Decode, describe and hash audio, holding only a block of it at a time."""
@@ -44,23 +48,38 @@ class Encoder:
         ]
         return np.concatenate([self.unpack(b""), *parts])
 
-    def unpack(self, blob: bytes) -> Entries:
-        """View some recordings' stored codes as entries."""
+    def unpack(self, blob: bytes | bytearray) -> Entries:
+        """View the bytes of this method's entries as entries."""
         return entries.unpack(blob, self.method.code_bytes, self.method.kept_width(self.fitted))
 
-    def profile(self, codes: Entries, logits: Floats | None = None) -> Floats:
+    def profile(self, found: Entries, logits: Floats | None = None) -> Floats:
         """Sum up a sound's codes, of which there are some. Give its logits if they are at hand."""
-        logits = self.method.logits(codes) if logits is None else logits
-        return self.method.profile(codes, logits, self._derived)
+        logits = self.method.logits(found) if logits is None else logits
+        return self.method.profile(found, logits, self._derived)
 
     @functools.cached_property
     def _derived(self) -> Fitted:
         return self.method.with_derived(self.fitted)
 
+    @property
+    def stored_bytes(self) -> int:
+        """The size of an entry in a recording's own blob."""
+        return self.unpack(b"").itemsize - entries.ID_BYTES * (self.format_version > 1)
+
+    def to_blob(self, recording_id: int, found: Entries) -> bytes:
+        """Give a recording's entries its id, and pack them as this index stores them."""
+        found["recording"] = recording_id
+        return entries.without_ids(found) if self.format_version > 1 else found.tobytes()
+
+    def from_blobs(self, blobs: Mapping[int, bytes]) -> Entries:
+        """Undo `to_blob` for some recordings, given by id."""
+        if self.format_version == 1:
+            return self.unpack(b"".join(blobs.values()))
+        return entries.with_ids(blobs, self.method.code_bytes, self.method.kept_width(self.fitted))
+
     def stored_codes(self, connection: Connection, recording_ids: Iterable[int]) -> Entries:
         """Read some recordings' codes."""
-        rows = indexes.codes(connection, self.index_id, recording_ids)
-        return self.unpack(b"".join(blob for blob, _ in rows))
+        return self._read(recording_ids, lambda ids: codes.blobs(connection, self.index_id, ids))
 
     def kept_codes(
         self,
@@ -70,23 +89,28 @@ class Encoder:
         without_fold: int | None = None,
     ) -> Entries:
         """Read the codes that pruning leaves, or would leave if it had not seen a fold."""
-        blobs = []
-        for blob, support in indexes.codes(connection, self.index_id, recording_ids):
-            if support is not None:
-                kept = discrimination.kept(
-                    np.frombuffer(support, np.uint8), without_fold=without_fold
-                )
-                blob = self.unpack(blob)[kept].tobytes()
-            blobs.append(blob)
-        return self.unpack(b"".join(blobs))
+        entry = np.dtype(f"V{self.stored_bytes}")
+
+        def kept_blobs(ids: list[int]) -> dict[int, bytes]:
+            blobs = codes.blobs(connection, self.index_id, ids)
+            for key, support in supports.of(connection, self.index_id, blobs).items():
+                kept = discrimination.kept(support, without_fold=without_fold)
+                blobs[key] = np.frombuffer(blobs[key], entry)[kept].tobytes()
+            return blobs
+
+        return self._read(recording_ids, kept_blobs)
+
+    def _read(self, ids: Iterable[int], fetch: Callable[[list[int]], dict[int, bytes]]) -> Entries:
+        """Read in the order of the ids' values, in parts, so that the codes are held only once."""
+        joined = bytearray()
+        for some in batches(sorted(set(ids)), size=_RECORDINGS_AT_ONCE):
+            joined += self.from_blobs(fetch(some)).view(np.uint8).data
+        return self.unpack(joined)
 
     def store_codes(self, connection: Connection, encoded: Iterable[tuple[int, Entries]]) -> None:
         """Store codes whole, by recording id. The same transaction must put them in buckets."""
-        rows = []
-        for recording_id, found in encoded:
-            found["recording"] = recording_id
-            rows.append((recording_id, len(found), found.tobytes()))
-        indexes.add_codes(connection, self.index_id, rows)
+        rows = [(key, len(found), self.to_blob(key, found)) for key, found in encoded]
+        codes.add(connection, self.index_id, rows)
 
 
 @dataclass(frozen=True)
@@ -117,7 +141,8 @@ def open_index(connection: Connection, stored: StoredIndex) -> OpenIndex:
     if problem := unusable(stored):
         raise BirddbError(problem)
     fitted, search_arrays = indexes.arrays(connection, stored.id)
-    encoder = Encoder(stored.id, make_method(stored.method, stored.parameters), fitted)
+    method = make_method(stored.method, stored.parameters)
+    encoder = Encoder(stored.id, method, fitted, stored.format_version)
     return OpenIndex(stored, encoder, search_arrays)
 
 

@@ -3,9 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-import numpy as np
-
-from birddb.db import checks, indexes, recordings, species, store, vacuuming
+from birddb.db import checks, indexes, recordings, species, store, supports, vacuuming
 from birddb.db.database import Connection, preparing, reading, rebuilding, writing
 from birddb.db.indexes import StoredIndex
 from birddb.db.roots import Roots
@@ -19,7 +17,7 @@ from birddb.scoring import discrimination
 from birddb.workflows.bucketing import write_generation
 from birddb.workflows.building import build
 from birddb.workflows.checking import Examination, examine
-from birddb.workflows.opened import OpenIndex, open_index
+from birddb.workflows.opened import Encoder, OpenIndex, open_index
 from birddb.workflows.originals import encode_again
 from birddb.workflows.roster import count_spans
 from birddb.workflows.upkeep import keep_up
@@ -114,7 +112,7 @@ def _encode_afresh(
         with writing(connection):
             for key, codes in batch:
                 if not isinstance(codes, InputError):
-                    _replace(connection, index.stored.id, key, codes)
+                    _replace(connection, index.encoder, key, codes)
                 elif key in found.malformed and key in removed:
                     checks.drop_codes(connection, index.stored.id, key)
                 elif key in found.malformed:
@@ -127,15 +125,11 @@ def _encode_afresh(
         )
 
 
-def _replace(connection: Connection, index_id: int, key: int, codes: Entries) -> None:
+def _replace(connection: Connection, encoder: Encoder, key: int, codes: Entries) -> None:
     """Store a recording's codes, with what pruning found of them if that still fits."""
-    codes["recording"] = key
-    for _, support in indexes.codes(connection, index_id, [key]):
-        kept = len(codes)
-        if support is not None and len(support) == len(codes):
-            kept = int(discrimination.kept(np.frombuffer(support, np.uint8)).sum())
-        else:
-            support = None
-        checks.replace_codes(
-            connection, index_id, key, codes.tobytes(), support, count=len(codes), kept=kept
-        )
+    kept = count = len(codes)
+    support = supports.of(connection, encoder.index_id, [key]).get(key)
+    if support is not None and len(support) == count:
+        kept = int(discrimination.kept(support).sum())
+    blob = encoder.to_blob(key, codes)
+    checks.replace_codes(connection, encoder.index_id, key, blob, count=count, kept=kept)

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from birddb.db import checks, indexes
+from birddb.arrays import Bytes
+from birddb.db import checks, codes, indexes, supports
 from birddb.db.checks import CodeRow
 from birddb.db.database import Connection
 from birddb.index import entries
@@ -53,9 +54,9 @@ def verify(connection: Connection, index: OpenIndex, progress: Progress) -> Find
     found = Findings()
     counts = np.zeros(rows[-1].recording_id + 1 if rows else 0, np.int64)
     sums = np.zeros(len(counts), np.uint64)
-    read = reported(_with_blobs(connection, encoder, rows), len(rows), "Checking codes", progress)
-    for row, (blob, support) in read:
-        if (kept := _kept(encoder, row, blob, support)) is None:
+    read = _with_kept_codes(connection, encoder, rows)
+    for row, kept in reported(read, len(rows), "Checking codes", progress):
+        if kept is None:
             found.malformed.add(row.recording_id)
             continue
         found.codes += row.codes
@@ -77,48 +78,50 @@ def verify(connection: Connection, index: OpenIndex, progress: Progress) -> Find
 
     for label in checks.counted_spans(connection, stored.id):
         if label.recording_id not in found.malformed:
-            codes = encoder.stored_codes(connection, [label.recording_id]).copy()
-            codes["recording"] = 0
+            held = encoder.stored_codes(connection, [label.recording_id]).copy()
+            held["recording"] = 0
             seconds = list(zip(label.starts_s, label.ends_s, strict=True))
-            if len(within(codes, encoder.method, seconds)) != label.codes:
+            if len(within(held, encoder.method, seconds)) != label.codes:
                 found.miscounted.add(label.recording_id)
     return found
 
 
-def _with_blobs(
+def _with_kept_codes(
     connection: Connection, encoder: Encoder, rows: Sequence[CodeRow]
-) -> Iterator[tuple[CodeRow, tuple[bytes, bytes | None]]]:
-    sizes = np.cumsum([max(row.codes, 1) for row in rows]) * encoder.unpack(b"").itemsize
+) -> Iterator[tuple[CodeRow, Entries | None]]:
+    sizes = np.cumsum([max(row.codes, 1) for row in rows]) * encoder.stored_bytes
     edges = (np.flatnonzero(np.diff(sizes // _BYTES_AT_A_TIME)) + 1).tolist()
     for start, stop in zip([0, *edges], [*edges, len(rows)], strict=True):
-        some = rows[start:stop]
-        blobs = indexes.codes(connection, encoder.index_id, (row.recording_id for row in some))
-        yield from zip(some, blobs, strict=True)
+        ids = [row.recording_id for row in rows[start:stop]]
+        blobs = codes.blobs(connection, encoder.index_id, ids)
+        found = supports.of(connection, encoder.index_id, ids)
+        for key, row in zip(ids, rows[start:stop], strict=True):
+            yield row, _kept(encoder, row, blobs.get(key, b""), found.get(key))
 
 
-def _kept(encoder: Encoder, row: CodeRow, blob: bytes, support: bytes | None) -> Entries | None:
-    """Return the codes that belong in buckets, or None if the row contradicts itself."""
-    if len(blob) != row.codes * encoder.unpack(b"").itemsize:
+def _kept(encoder: Encoder, row: CodeRow, blob: bytes, support: Bytes | None) -> Entries | None:
+    """Return the codes that belong in buckets, or None if they contradict their row."""
+    if len(blob) != row.codes * encoder.stored_bytes:
         return None
-    codes = encoder.unpack(blob)
-    if (codes["recording"] != row.recording_id).any():
+    held = encoder.from_blobs({row.recording_id: blob})
+    if (held["recording"] != row.recording_id).any():
         return None
     if support is not None:
         if len(support) != row.codes:
             return None
-        codes = codes[discrimination.kept(np.frombuffer(support, np.uint8))]
-    return codes if len(codes) == row.kept else None
+        held = held[discrimination.kept(support)]
+    return held if len(held) == row.kept else None
 
 
 def _bucketed(
-    connection: Connection, index: OpenIndex, codes: int, progress: Progress
+    connection: Connection, index: OpenIndex, total: int, progress: Progress
 ) -> Iterator[tuple[set[int], Entries]]:
     """Give the buckets' entries, some buckets at a time, with the prefixes of those at fault."""
     if not (prefix := index.prefix):
         return
     code_bytes = index.encoder.method.code_bytes
     size = entries.unpack(b"", code_bytes).itemsize
-    step = max(1, prefix.buckets * _BYTES_AT_A_TIME // max(codes * size, _BYTES_AT_A_TIME))
+    step = max(1, prefix.buckets * _BYTES_AT_A_TIME // max(total * size, _BYTES_AT_A_TIME))
 
     def examine(first: int) -> tuple[set[int], Entries]:
         wanted = range(first, min(first + step, prefix.buckets))

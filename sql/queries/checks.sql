@@ -19,11 +19,16 @@ GROUP BY l.id, c.count;
 DELETE FROM birddb.span_codes c USING birddb.labels l
 WHERE c.index_id = %s AND l.id = c.label_id AND l.recording_id = ANY (%s::int[]);
 
--- name: replace_codes
--- Store a recording's codes anew. With no support, a pruned index prunes them again.
-UPDATE birddb.codes
-SET count = %(count)s, kept = %(kept)s, entries = %(entries)s, support = %(support)s,
-    pruned_for = CASE WHEN %(support)s::bytea IS NOT NULL THEN pruned_for END
+-- name: empty_codes
+-- Make way for a recording's new codes. With no support, a pruned index prunes them again.
+WITH emptied AS (
+    DELETE FROM birddb.code_pieces WHERE index_id = %(index_id)s AND recording_id = %(recording_id)s
+), unfit AS (
+    DELETE FROM birddb.supports
+    WHERE index_id = %(index_id)s AND recording_id = %(recording_id)s
+      AND octet_length(support) <> %(count)s
+)
+UPDATE birddb.codes SET count = %(count)s, kept = %(kept)s
 WHERE index_id = %(index_id)s AND recording_id = %(recording_id)s;
 
 -- name: drop_codes

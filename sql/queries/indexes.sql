@@ -82,8 +82,12 @@ FROM birddb.index_pages p, LATERAL (
 WHERE p.index_id = %s AND p.behind > 0;
 
 -- name: copy_codes
--- Store recordings' codes whole.
-COPY birddb.codes (index_id, recording_id, count, kept, entries) FROM STDIN (FORMAT BINARY);
+-- Store how many codes some recordings have.
+COPY birddb.codes (index_id, recording_id, count, kept) FROM STDIN (FORMAT BINARY);
+
+-- name: copy_code_pieces
+-- Store recordings' codes.
+COPY birddb.code_pieces (index_id, recording_id, piece, entries) FROM STDIN (FORMAT BINARY);
 
 -- name: code_counts
 -- How many codes each recording keeps: all recordings, or those that the served buckets lack.
@@ -98,15 +102,15 @@ FROM birddb.index_pages p, LATERAL (
 WHERE p.index_id = %(id)s AND (p.unbucketed > 0 OR NOT %(unbucketed)s)
 ORDER BY c.recording_id;
 
--- name: codes
--- These recordings' codes, and what pruning found of them.
-SELECT entries, support FROM birddb.codes
-WHERE index_id = %s AND recording_id = ANY (%s::int[])
-ORDER BY recording_id;
+-- name: code_pieces
+-- These recordings' codes.
+SELECT recording_id, piece, entries FROM birddb.code_pieces
+WHERE index_id = %s AND recording_id = ANY (%b::int[]);
 
 -- name: copy_buckets
 -- Store one segment of some buckets.
-COPY birddb.buckets (index_id, generation, prefix, segment, entries) FROM STDIN (FORMAT BINARY);
+COPY birddb.buckets (index_id, generation, segment, sliver, prefix, piece, entries)
+FROM STDIN (FORMAT BINARY);
 
 -- name: mark_bucketed
 -- Note that these recordings' codes have been added to the buckets.
@@ -135,9 +139,8 @@ WHERE id = %(id)s;
 
 -- name: probed_buckets
 -- Every segment of the buckets that a search visits.
-SELECT prefix, entries FROM birddb.buckets
-WHERE index_id = %s AND generation = %s AND prefix = ANY (%s::int[])
-ORDER BY prefix, segment;
+SELECT prefix, segment, piece, entries FROM birddb.buckets
+WHERE index_id = %s AND generation = %s AND sliver IN (false, true) AND prefix = ANY (%s::int[]);
 
 -- name: census
 -- Each label that has codes, with their number, packed as 4-byte integers, and those to pass over.
@@ -145,17 +148,15 @@ SELECT coalesce(string_agg(census, '' ORDER BY page), '') AS packed,
        ARRAY(TABLE birddb.no_species) AS no_species
 FROM birddb.index_pages WHERE index_id = %s;
 
--- name: merge_slivers
--- Join each bucket's small segments into one, where it has several.
-WITH slivers AS (
-    SELECT prefix, segment, count(*) OVER (PARTITION BY prefix) AS siblings FROM birddb.buckets
-    WHERE index_id = %(id)s AND generation = %(generation)s AND octet_length(entries) < 4096
-), taken AS (
-    DELETE FROM birddb.buckets b USING slivers s
-    WHERE (b.index_id, b.generation, b.prefix, b.segment)
-          = (%(id)s, %(generation)s, s.prefix, s.segment) AND s.siblings >= 4
-    RETURNING b.*
+-- name: take_slivers
+-- Delete the slivers of each bucket that has several, and give their entries.
+WITH taken AS (
+    DELETE FROM birddb.buckets
+    WHERE index_id = %(id)s AND generation = %(generation)s AND sliver AND prefix = ANY (ARRAY(
+        SELECT prefix FROM birddb.buckets
+        WHERE index_id = %(id)s AND generation = %(generation)s AND sliver
+        GROUP BY prefix HAVING count(*) >= 4
+    ))
+    RETURNING prefix, segment, entries
 )
-INSERT INTO birddb.buckets (index_id, generation, prefix, segment, entries)
-SELECT index_id, generation, prefix, %(segment)s, string_agg(entries, '' ORDER BY segment)
-FROM taken GROUP BY index_id, generation, prefix;
+SELECT prefix, string_agg(entries, '' ORDER BY segment) AS entries FROM taken GROUP BY prefix;
