@@ -11,6 +11,7 @@ from birddb.db.shipped import query
 _SPARE_SHARE, _SPARE_BYTES = 0.05, 2_000_000  # Less free space than either is left for later rows.
 _STEPS, _MOST_PAGES = 200, 256
 _PATIENCE_S = 30
+_MANY_ROWS = 1_000
 
 
 def tidy_up(connection: Connection) -> None:
@@ -30,8 +31,14 @@ def tidy_up(connection: Connection) -> None:
 
 def analyse(connection: Connection, new_rows: int) -> None:
     """Tell the planner of many new records at once, outside any transaction."""
-    if new_rows > 1_000:
+    if new_rows > _MANY_ROWS:
         connection.execute(query("analyse_records"))
+
+
+def analyse_codes(connection: Connection, recordings: int) -> None:
+    """Tell the planner of a large new index, which it would take for an empty one."""
+    if recordings > _MANY_ROWS:
+        connection.execute(query("analyse_codes"))
 
 
 def _bloated(connection: Connection) -> dict[str, int]:

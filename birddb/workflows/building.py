@@ -88,6 +88,7 @@ def build(
         encoder = Encoder(index_id, method, fitted)
         for batch in batches(encoded(stored)):
             encoder.store_codes(connection, batch)
+        vacuuming.analyse_codes(connection, len(stored))
         generation = (
             write_generation(connection, encoder, 1) if isinstance(method, HashedMethod) else None
         )

@@ -117,13 +117,15 @@ FROM STDIN (FORMAT BINARY);
 UPDATE birddb.codes SET bucketed = true WHERE index_id = %s AND recording_id = ANY (%s::int[]);
 
 -- name: reset_bucketed
--- Note that the buckets hold these recordings' codes and no others.
+-- Note that the buckets hold these recordings' codes and no others. A join could be planned as a
+-- loop over both, for an index that the statistics have yet to see.
+WITH held AS (SELECT unnest(%(held)b::int[])), flagged AS (
+    SELECT recording_id FROM birddb.codes WHERE index_id = %(id)s AND bucketed
+)
 UPDATE birddb.codes SET bucketed = NOT bucketed
-WHERE index_id = %(id)s AND recording_id IN (
-    SELECT c.recording_id
-    FROM birddb.codes c LEFT JOIN unnest(%(held)b::int[]) AS held ON held = c.recording_id
-    WHERE c.index_id = %(id)s AND c.bucketed = (held IS NULL)
-);
+WHERE index_id = %(id)s AND recording_id = ANY (ARRAY(
+    (TABLE held EXCEPT TABLE flagged) UNION ALL (TABLE flagged EXCEPT TABLE held)
+));
 
 -- name: next_segment
 -- Number a segment that is about to be appended.

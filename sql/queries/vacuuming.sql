@@ -45,3 +45,7 @@ VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false)
 -- Tell the planner the sizes of the tables that a catalogue fills.
 ANALYZE (SKIP_LOCKED) birddb.recordings (id, audio_sha256, removed_at), birddb.labels (role),
     birddb.sightings (species_id);
+
+-- name: analyse_codes
+-- Tell the planner of a new index's rows, even if they are not yet committed.
+ANALYZE birddb.codes, birddb.code_pieces (index_id, recording_id);
