@@ -19,6 +19,14 @@ import surveys
 import synthetic
 import typer.main
 from common import parser, print_machine, read_rows, run, throwaway_home, timed
+from interface_rows import (
+    CALLS,
+    CALLS_ELSEWHERE,
+    COMMANDS,
+    COMMANDS_ELSEWHERE,
+    ENDPOINTS,
+    LAST_COMMANDS,
+)
 from service import Service
 
 import birddb
@@ -30,157 +38,6 @@ from birddb.workflows.opened import open_named
 EXAMPLES = Path(__file__).parent.parent / "sql" / "examples"
 CODES_EACH = 10
 FIRST = 200  # `audit()` and `evaluate()` ask about every recording, and are stopped at this many.
-
-# Commands and calls that have no row of their own, and what stands for them.
-ELSEWHERE = {
-    "demo": "jobs.py runs it; it uses no library of the user's",
-    "fetch": "as slow as Xeno-canto asks its clients to be, and then an ingest",
-    "index build, build_index": "jobs.py",
-    "prune": "scale.py",
-    "serve, staying_connected, suspects": "the endpoints",
-    "audit": "the call",
-    "backup, check, restore, drop_index, stop": "the commands",
-}
-
-COMMANDS = """
-status
-list --species "{blackbird}"
-list --format csv
-identify {query} --lat 18.15 --lon -66.99
-similar {query}
-evaluate {table}
-ingest {unseen} --species "{blackbird}"
-relabel 1 --species "{blackbird}"
-remove 2
-remove 2 --undo
-relocate {query.parent}
-detect {unseen}
-detections --limit 50
-detections --site "Site 3" --format csv
-runs
-review confirm {fresh}
-review reject {fresh}
-review relabel {fresh} --species "{blackbird}"
-review teach {fresh}
-review undo {decision}
-review list --limit 50
-species list
-species alias "{blackbird}" Blackie
-species mark "{blackbird}" --bird
-species rename "Acanthis flammea" "Carduelis flammea"
-species merge "Carduelis flammea" --into "{blackbird}"
-species import {taxonomy}
-index list
-sql "SELECT * FROM recordings_view WHERE recording_id = 1"
-db url
-db reader first
-db upgrade
-check
-db backup {folder}/backup.zip
-"""
-
-CALLS = """
-url()
-revision()
-totals()
-status()
-indexes()
-recording(1)
-recordings(blackbird)
-recordings()
-recordings_page(offset=300)
-species()
-species(blackbird)
-find_species("turd")
-species_details(blackbird)
-coverage_gaps()
-lifeclef_classes()
-warm_up()
-identify(query, context=context)
-identify_many([query], context=context)
-similar(query)
-detect(query)
-detect_many(unseen)
-evaluate(table)
-preview(table)
-ingest(unseen, species=blackbird)
-relabel(3, species=blackbird)
-remove(4)
-relocate(query.parent)
-sites()
-runs()
-detection(event.id)
-detections(limit=50)
-detections(limit=50, offset=400)
-detections(limit=50, order="confidence")
-detections(limit=50, species=blackbird)
-detections(limit=50, review="confirmed")
-detections(limit=50, since=day)
-detections(file=event.file)
-count_detections()
-count_detections(species=blackbird)
-clip(event)
-spectrogram(event)
-save_clips([event], folder)
-plot_identification(answer, folder)
-plot_detections(event.file, [event], folder)
-review(fresh, "confirm")
-teach(fresh)
-undo(decision)
-add_reference(unseen, species=blackbird)
-review_reference(5, "confirm")
-decisions(limit=50)
-count_decisions()
-alias_species(blackbird, "Merle")
-mark_species(blackbird, non_bird=False)
-rename_species("Corvus corax", "Corvus maximus")
-merge_species("Corvus maximus", into=blackbird)
-import_taxonomy(taxonomy)
-sql("SELECT 1")
-create_reader("second")
-upgrade()
-audit()
-evaluate()
-"""
-
-# A third word is the JSON to post, or the name of the file to post with the species.
-ENDPOINTS = """
-GET /health
-GET /library
-GET /species
-GET /species/details?name={blackbird}
-GET /gaps
-GET /sites
-GET /recordings
-GET /recordings/1
-GET /recordings/1/clip
-GET /recordings/1/spectrogram
-GET /detections
-GET /detections?order=confidence&review=unreviewed
-GET /detections?species={blackbird}
-GET /detections/{event.id}
-GET /detections/{event.id}/clip
-GET /detections/{event.id}/spectrogram
-POST /identify query
-POST /detect query
-POST /uploads query
-GET /uploads/{upload}/clip
-GET /uploads/{upload}/spectrogram
-DELETE /uploads/{upload}
-POST /recordings unseen
-POST /recordings/6/review confirm
-POST /detections/{fresh}/review confirm
-POST /detections/{fresh}/teach
-POST /decisions/{decision}/undo
-GET /decisions
-GET /suspects?wait=false
-"""
-
-LAST_COMMANDS = """
-db restore {folder}/backup.zip --replace
-index drop texture --force
-db stop
-"""
 
 
 class EnoughError(Exception):
@@ -215,7 +72,7 @@ class Names(dict):
         )
 
     def __missing__(self, name):
-        if name == "decision":
+        if name == "latest":
             return self._library.decisions(limit=1)[0].id
         if name == "fresh":
             return next(self._fresh).id
@@ -243,12 +100,12 @@ def commands_of(group, above=""):
         yield from commands_of(command, f"{above}{name} ") if is_group else [above + name]
 
 
-def require_rows(wanted, rows, *, excused=()):
+def require_rows(wanted, rows):
     """Stop unless each of some patterns, given by name, begins a row."""
     untimed = [
         name
         for name, pattern in wanted.items()
-        if name not in excused and not any(re.match(rf"{pattern}([ (?]|$)", row) for row in rows)
+        if not any(re.match(rf"{pattern}([ (?]|$)", row) for row in rows)
     ]
     if untimed:
         raise SystemExit(f"Not timed: {', '.join(untimed)}.")
@@ -324,14 +181,14 @@ def measure(home, corpus, folder):
         if stage in ("Auditing", "Cross-validating") and done >= FIRST:
             raise EnoughError
 
-    def set_calibrated_at(edit):
+    def mark_index(settings):
         with Database(home=home).connect() as connection:
-            connection.execute("UPDATE birddb.indexes SET calibrated_at_edit = %s", [edit])
+            connection.execute(f"UPDATE birddb.indexes SET {settings}")
 
     library = birddb.Library(home=home, progress=progress)
-    set_calibrated_at(None)
-    yield "calibrating", timed(library.upgrade)[1]
-    set_calibrated_at(10**9)  # Or one of the small library's edits would be timed with another.
+    mark_index("bucketed_codes = 0, calibrated_at_edit = NULL")
+    yield "upgrade(), rebuilding the buckets and calibrating", timed(library.upgrade)[1]
+    mark_index("calibrated_at_edit = 1e9")  # Or some edit of the small library would calibrate.
     names = Names(library, corpus, folder)
     yield from time_queries(library)
     yield from time_calls(names)
@@ -346,11 +203,10 @@ def main():
     arguments.add_argument("--recordings", type=int, default=100_000)
     arguments.add_argument("--detections", type=int, default=500_000)
     options = arguments.parse_args()
-    excused = ", ".join(ELSEWHERE).split(", ")
     commands = {name: name for name in commands_of(typer.main.get_command(app))}
-    require_rows(commands, rows_of(COMMANDS) + rows_of(LAST_COMMANDS), excused=excused)
+    require_rows(commands, [*rows_of(COMMANDS), *rows_of(LAST_COMMANDS), *COMMANDS_ELSEWHERE])
     calls = {name: name for name in public_calls()}
-    require_rows(calls, [*rows_of(CALLS), "drop_run"], excused=excused)
+    require_rows(calls, [*rows_of(CALLS), "drop_run", *CALLS_ELSEWHERE])
     print_machine()
     compileall.compile_dir(Path(birddb.__file__).parent, quiet=1)
 
@@ -360,7 +216,6 @@ def main():
         library.backup(small / "corpus.zip")
         birddb.Library(home=large).restore(small / "corpus.zip")
         grow(large, options.recordings)
-        birddb.Library(home=large).upgrade()
         runs = []
         for home, detections in (small, options.detections // 1000), (large, options.detections):
             surveys.store(home, detections)

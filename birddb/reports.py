@@ -39,10 +39,15 @@ class Preview:
 
 @dataclass(frozen=True, kw_only=True)
 class Relocation:
-    """How many recordings whose audio had gone were found, and how many were not."""
+    """How many recordings whose audio had gone were found, and how many were not.
+
+    The first two count references, and the others the field recordings of stored detections.
+    """
 
     found: int
     still_missing: int
+    field_found: int = 0
+    field_still_missing: int = 0
 
 
 @dataclass(kw_only=True)

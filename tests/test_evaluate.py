@@ -1,12 +1,15 @@
 import csv
+import datetime as dt
 
 import numpy as np
 import pytest
 from conftest import sql
 
 from birddb import BirddbError, Context, SpeciesScore
+from birddb.db.context import nearest_records
 from birddb.db.database import Database
 from birddb.workflows.crossvalidation import CrossValidation
+from birddb.workflows.sightings import Sightings
 from birddb.workflows.warm import Warm
 
 
@@ -95,6 +98,19 @@ def test_a_held_out_recording_does_not_set_the_priors_widths(stocked):
     after = widths()
     assert after[0] == before[0]
     assert after[1] > 2 * before[1]
+
+
+def test_gaps_in_memory_are_those_that_the_database_gives(stocked):
+    sql(stocked, "UPDATE birddb.sightings SET x = NULL, hour = NULL WHERE recording_id % 3 = 0")
+    whole = Context(latitude=-33.5, longitude=179, elevation_m=40, time=dt.time(23, 30, 15))
+    with Database(stocked.url()).snapshot() as connection:
+        sightings = Sightings(connection)
+        for context in (whole, Context(elevation_m=0), Context(latitude=0, longitude=0)):
+            for held_out in ([], [*range(1, 7), 8, 20]):
+                ids, gaps = sightings.nearest(context, held_out)
+                their_ids, theirs = nearest_records(connection, context, held_out)
+                np.testing.assert_allclose(gaps[np.searchsorted(ids, their_ids)], theirs)
+                assert np.isnan(gaps[~np.isin(ids, their_ids)]).all()
 
 
 def test_an_empty_library_cannot_be_evaluated(library):

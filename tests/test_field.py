@@ -19,6 +19,7 @@ from birddb import Context, InputError, UsageError
 from birddb.audio.decoding import AudioFile
 from birddb.cli import app
 from birddb.detections import Detection
+from birddb.reports import Relocation
 from birddb.sources.lists import read_thresholds
 from birddb.sources.sites import Sites
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
@@ -144,6 +145,20 @@ def test_moved_copied_and_retagged_files_are_not_stored_again(stocked, season, s
     detect(stocked, moved)
     assert script.read == ["20240502_060000.wav"]
     assert (rows(stocked, "analyses"), rows(stocked, "detections")) == (3, 6)
+
+
+def test_relocating_mends_field_recordings_and_asks_for_no_new_run(stocked, season, script):
+    detect(stocked, season)
+    revision = stocked.revision()
+    (season / "south").rename(season / "west")
+    assert stocked.relocate(season) == Relocation(found=0, still_missing=0, field_found=1)
+    (season / "north/20240502_060000.wav").unlink()
+    archive = season.rename(season.with_name("archive"))
+    result = stocked.relocate(archive)
+    assert (result.still_missing, result.field_found, result.field_still_missing) == (0, 2, 1)
+    assert stocked.status().roots["season"] == str(archive)
+    assert all(stocked.clip(one) for one in stocked.detections(file=archive / "west"))
+    assert stocked.revision() == revision
 
 
 def test_a_file_that_grew_counts_once_and_another_card_at_the_same_path_counts_too(

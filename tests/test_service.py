@@ -361,6 +361,9 @@ def test_an_upload_becomes_a_reference_until_that_is_undone(own, song):
     assert own.post(f"/api/decisions/{decision['id']}/undo").json()["undone_at"]
     assert best()["scientific_name"] != STRANGER
     assert "undone already" in refusal(own.post(f"/api/decisions/{decision['id']}/undo"), 409)
+    assert "no decision 999" in refusal(own.post("/api/decisions/999/undo"), 404)
+    for listed in ("decisions", "recordings", "detections"):
+        assert own.get(f"/api/{listed}?offset={2**62 - 1}").json()["items"] == []
 
 
 def test_detections_are_reviewed_and_taught(own, stocked, marsh):

@@ -2,6 +2,7 @@ import datetime as dt
 import json
 import shutil
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -147,6 +148,23 @@ def test_undoing_an_upload_keeps_its_audio_and_it_can_come_back_as_another(stock
         stocked.undo(second.id)
 
 
+def test_an_upload_that_was_cut_off_gets_its_decision_when_it_is_sent_again(
+    stocked, song, monkeypatch, cache
+):
+    path = song("cut.wav")
+    with monkeypatch.context() as patch:
+        patch.setattr("birddb.workflows.ingest.keep_up", lambda *_, **__: sys.exit())
+        with pytest.raises(SystemExit):
+            stocked.add_reference(path, species=RISING)
+    shutil.rmtree(cache)
+    status = stocked.status()
+    assert (status.recordings, status.missing_audio, cache.exists()) == (43, 0, False)
+    made = stocked.add_reference(path, species=RISING)
+    assert (made.action, stocked.decisions()) == ("add", [stocked.decision(made.id)])
+    stocked.undo(made.id)
+    assert stocked.totals().recordings == 42
+
+
 def test_the_same_upload_twice_at_once_is_added_once(stocked, song):
     content = song("a.wav", 7).read_bytes()
     with ThreadPoolExecutor() as pool:
@@ -264,7 +282,8 @@ def test_the_commands_review_list_and_undo(stocked, night):
     assert "There is no detection 99" in done.stderr
     assert json.loads(cli("teach", 1, "--format=json").stdout)["recording_id"] == 43
     assert cli("relabel", "--references", 43, "--species", NEW).returncode == 0
-    assert cli("undo", 2, 3).stdout.count("(undone)") == 2
+    undone = cli("undo", 2, 3).stdout
+    assert (undone.count("(undone)"), undone.count("teach (undone)")) == (2, 1)
     assert "'=Ann" in cli("list", "--format=csv").stdout
 
 

@@ -103,10 +103,15 @@ def relocate(
     """
     with opened(call, db) as library:
         result = library.relocate(folder)
-    if not (result.found or result.still_missing):
+    if not any(vars(result).values()):
         say("No audio is missing.")
         return
-    say(f"Found {count(result.found, 'recording')}.")
+    heard = f" and {count(result.field_found, 'field recording')}" if result.field_found else ""
+    say(f"Found {count(result.found, 'recording')}{heard}.")
+    if result.field_still_missing:
+        # No error, since field audio is often deleted once it has been analysed.
+        gone = count(result.field_still_missing, "field recording")
+        say(f"note: {gone} not found. Detections stay, but cannot be played or taught.")
     if result.still_missing:
         say(f"error: {result.still_missing:,} still missing; `birddb list --missing` shows which.")
         raise typer.Exit(1)

@@ -13,7 +13,7 @@ import typer
 from birddb.cli import options
 from birddb.cli.events import EventFormat, EventOutput, OutputFolder, emit_events
 from birddb.cli.options import Format
-from birddb.cli.shell import emit, opened, say
+from birddb.cli.shell import count, emit, opened, say
 from birddb.cli.tally import Tally
 from birddb.detections import ReviewFilter, Run
 from birddb.errors import UsageError
@@ -196,10 +196,16 @@ def runs(
     Example: birddb runs --drop 2
     """
     with opened(call, db) as library:
+        found = library.runs()
         if drop is not None:
             library.drop_run(drop)
-            say(f"Dropped run {drop}.")
-        found = library.runs()
+            for run in (run for run in found if run.id == drop):
+                say(
+                    f"Dropped run {drop}, with its {count(run.detections, 'detection')} in"
+                    f" {count(run.files, 'file')}. Each file falls back on its newest other run, if"
+                    " it has one. Reviews and audio stay."
+                )
+            found = library.runs()
     emit(output, found, table=lambda rows: [runs_table(rows)], columns=spreadsheet.columns_of(Run))
 
 

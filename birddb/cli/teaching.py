@@ -165,7 +165,8 @@ def _table(found: Iterable[Decision]) -> list[str]:
     rows = [
         [
             str(d.id),
-            f"{d.action} (undone)" if d.undone_at else d.action,
+            ("teach" if d.field_recording_id and d.recording_id else d.action)
+            + (" (undone)" if d.undone_at else ""),
             " -> ".join(filter(None, (d.scientific_name, d.relabelled_as))),
             d.file if d.start_s is None else f"{d.file} {d.start_s:.1f}-{d.end_s:.1f} s",
             str(d.recording_id or ""),

@@ -22,7 +22,7 @@ def page_of_recordings(
 ) -> tuple[list[int], int]:
     """Return some ids of the recordings that have audio, and how many there are in all."""
     wanted = {"species_id": species_id, "limit": limit, "offset": offset}
-    (row,) = connection.execute(query("page_of_recordings"), wanted).fetchall()
+    (row,) = connection.execute(query("page_of_recordings"), wanted, prepare=False).fetchall()
     return row.ids, row.total
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from psycopg.rows import tuple_row
 
 from birddb.arrays import Floats, Ints
 from birddb.context import Context
@@ -21,6 +22,12 @@ def nearest_records(
     rows = connection.execute(query("nearest_records"), parameters, binary=True).fetchall()
     table = np.array(rows, np.float64).reshape(-1, 4)
     return table[:, 0].astype(np.int64), table[:, 1:]
+
+
+def sightings(connection: Connection) -> Floats:
+    """Return each record's species, recording, x, y, z, elevation and hour, in order of species."""
+    with connection.cursor(row_factory=tuple_row, binary=True) as cursor:
+        return np.array(cursor.execute(query("sightings")).fetchall(), np.float64).reshape(-1, 7)
 
 
 def spreads(connection: Connection, held_out: Sequence[int] = ()) -> Floats:

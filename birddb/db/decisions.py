@@ -78,6 +78,11 @@ def standing_on(connection: Connection, recording_id: int) -> list[Decision]:
     return [by_id(connection, row.id) for row in rows]
 
 
+def any_on(connection: Connection, recording_id: int) -> bool:
+    """Tell whether anyone has ever decided on a reference."""
+    return bool(connection.execute(query("any_on_reference"), (recording_id,)).fetchone())
+
+
 def change_of(connection: Connection, decision_id: int) -> dict[str, Any] | None:
     """Read what a decision did to a reference, if anything."""
     (row,) = connection.execute(query("decision_change"), (decision_id,)).fetchall()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from birddb.db.database import HIGHEST_INTEGER, Connection, preparing
+from birddb.db.recordings import StoredFile
 from birddb.db.roots import Location, Roots
 from birddb.db.shipped import query
 from birddb.errors import InputError
@@ -115,6 +116,16 @@ def ids_under(connection: Connection, roots: Roots, path: Path, tail: str) -> li
         query("field_recording_ids_under"), {**wanted, "path": str(path), "tail": tail}
     )
     return [row.id for row in rows]
+
+
+def files(connection: Connection) -> list[StoredFile]:
+    """Read the files of all field recordings."""
+    return list(map(StoredFile._make, connection.execute(query("field_files"), binary=True)))
+
+
+def save_places(connection: Connection, moved: Iterable[StoredFile]) -> None:
+    """Store where field recordings' files are, and nothing else."""
+    connection.cursor().executemany(query("move_field_recording"), map(StoredFile._asdict, moved))
 
 
 def sites(connection: Connection) -> list[str]:

@@ -1,9 +1,9 @@
 """Reads of recordings with their labels, and of the library's totals."""
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from psycopg.rows import dict_row
 
@@ -12,6 +12,8 @@ from birddb.db.roots import Location
 from birddb.db.shipped import query
 from birddb.errors import InputError
 from birddb.results import Span, in_order
+
+_AT_ONCE = 2_000
 
 MANUAL = "manual"
 """The source of a label that a person set, which no ingest overrides."""
@@ -64,6 +66,22 @@ class StoredRecording:
         return self.root_id, self.path
 
 
+class StoredFile(NamedTuple):
+    """Just enough of a reference or a field recording to know its file again."""
+
+    id: int
+    root_id: int
+    path: str
+    file_bytes: int
+    file_modified_ns: int
+    file_sha256: bytes
+
+    @property
+    def location(self) -> Location:
+        """Where the file was last seen."""
+        return self.root_id, self.path
+
+
 class Totals(NamedTuple):
     """How much a library holds."""
 
@@ -94,11 +112,20 @@ def totals(connection: Connection) -> Totals:
 
 def by_ids(connection: Connection, ids: Iterable[int]) -> list[StoredRecording]:
     """Read recordings, in the order of their ids."""
-    with connection.cursor(row_factory=dict_row, binary=True) as cursor:
-        rows = cursor.execute(query("recordings"), (list(ids),)).fetchall()
-    for row in rows:
-        row["spans"] = in_order(map(Span._make, row["spans"]))
-    return [StoredRecording(**row) for row in rows]
+    return [StoredRecording(**row) for row in rows_of(connection, ids)]
+
+
+def rows_of(connection: Connection, ids: Iterable[int]) -> Iterator[dict[str, Any]]:
+    """Give the fields of each `StoredRecording`, holding only a batch of them at a time."""
+    wanted = sorted(set(ids))
+    for start in range(0, len(wanted), _AT_ONCE):
+        with connection.cursor(row_factory=dict_row, binary=True) as cursor:
+            rows = cursor.execute(
+                query("recordings"), (wanted[start : start + _AT_ONCE],)
+            ).fetchall()
+        for row in rows:
+            row["spans"] = in_order(map(Span._make, row["spans"])) if row["spans"] else ()
+            yield row
 
 
 def find(connection: Connection, recording_id: int) -> StoredRecording | None:
@@ -123,12 +150,18 @@ def ids_listed(
 ) -> list[int]:
     """List the recordings in the library, or those removed, or those that never had audio."""
     wanted = {"species_id": species_id, "removed": removed, "without_audio": without_audio}
-    return [row.id for row in connection.execute(query("ids_listed"), wanted)]
+    return [row.id for row in connection.execute(query("ids_listed"), wanted, prepare=False)]
 
 
 def listed(connection: Connection) -> list[StoredRecording]:
     """Read the recordings in the library."""
     return by_ids(connection, ids_listed(connection))
+
+
+def files(connection: Connection, ids: list[int] | None = None) -> Iterator[StoredFile]:
+    """Read the files of some recordings, or of all in the library."""
+    rows = connection.execute(query("reference_files"), {"ids": ids}, prepare=False, binary=True)
+    return map(StoredFile._make, rows)
 
 
 def in_catalogue(connection: Connection, numbers: Iterable[str | None]) -> list[StoredRecording]:

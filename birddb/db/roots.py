@@ -33,6 +33,12 @@ class Roots:
             return store.fetch(self._connection, location[1])
         return self._folders[location[0]] / location[1]
 
+    def text(self, location: Location) -> str:
+        """Return `path` as a string, which is several times as quick."""
+        if location[0] == self.store_id:
+            return str(self.path(location))
+        return os.path.join(self._folders[location[0]], location[1])
+
     def locations(self, path: Path) -> list[Location]:
         """List the ways in which an absolute path could be stored, innermost root first."""
         return [

@@ -6,7 +6,7 @@ from typing import Any
 
 from birddb.db import species
 from birddb.db.database import Connection, copy_rows
-from birddb.db.recordings import StoredRecording
+from birddb.db.recordings import StoredFile, StoredRecording
 from birddb.db.shipped import query
 from birddb.names import name_key
 
@@ -34,9 +34,9 @@ def save(connection: Connection, recordings: Sequence[StoredRecording]) -> list[
     return ids
 
 
-def save_places(connection: Connection, recordings: Sequence[StoredRecording]) -> None:
+def save_places(connection: Connection, moved: Sequence[StoredFile]) -> None:
     """Store where recordings' files are, and nothing else, within `writing`."""
-    connection.cursor().executemany(query("move_recording"), map(vars, recordings))
+    connection.cursor().executemany(query("move_recording"), map(StoredFile._asdict, moved))
 
 
 def _save_labels(connection: Connection, pairs: Sequence[tuple[int, StoredRecording]]) -> None:

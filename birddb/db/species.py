@@ -47,9 +47,10 @@ def other_names(connection: Connection, ids: Sequence[int] | None = None) -> lis
     return list(map(OtherName._make, connection.execute(query("other_names"), {"ids": ids})))
 
 
-def counts(connection: Connection) -> dict[int, tuple[int, int]]:
+def counts(connection: Connection, ids: Sequence[int] | None = None) -> dict[int, tuple[int, int]]:
     """By species id, count the recordings that it labels, with audio and without."""
-    return {row[0]: row[1:] for row in connection.execute(query("species_counts"))}
+    rows = connection.execute(query("species_counts"), {"ids": ids}, prepare=False)
+    return {row[0]: row[1:] for row in rows}
 
 
 def save(connection: Connection, names: Iterable[tuple[str, str | None]]) -> dict[str, int]:

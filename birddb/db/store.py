@@ -65,6 +65,11 @@ def offered(connection: Connection, content: Iterable[bytes], name: str) -> Iter
                 copy.parent.rmdir()
 
 
+def names(connection: Connection) -> set[str]:
+    """Return the digests of the stored files."""
+    return {row.name for row in connection.execute(query("stored_names"))}
+
+
 def is_copy(path: Path) -> bool:
     """Tell whether a file is in the cache."""
     is_named = _PATH.fullmatch(f"{path.parent.name}/{path.name}")

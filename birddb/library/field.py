@@ -20,6 +20,7 @@ from birddb.library.base import Base, PathLike, audio_from
 from birddb.parallel import cores, one_blas_thread
 from birddb.sources.sites import Sites
 from birddb.workflows.batching import Batch
+from birddb.workflows.browsing import check_page
 from birddb.workflows.citing import Citations
 from birddb.workflows.codesearch import CodeSearch
 from birddb.workflows.detecting import LEAST_CONFIDENCE, Detector
@@ -172,8 +173,7 @@ class Field(Base):
         """
         if order not in ("time", "confidence"):
             raise UsageError(f"order must be time or confidence, not '{order}'.")
-        if not all(0 <= number < 1 << 62 for number in (limit or 0, offset)):
-            raise UsageError("limit and offset must be 0 or more, and under 2^62.")
+        check_page(limit, offset)
         filters = Filters(species=species, site=site, file=file, since=since, until=until)
         filters |= Filters(min_confidence=min_confidence, review=review, run=run)
         with self._database.snapshot() as connection:

@@ -76,7 +76,7 @@ class Indexing(Base):
                 raise UsageError(f"There is no {method} index. `birddb index list` shows them.")
             if recordings.state(connection).default_method == method:
                 indexes.set_default(connection, Texture.name)
-            if not force and curation.listing(connection, missing=True):
+            if not force and curation.count_missing(connection):
                 raise InputError(
                     f"The {method} index is kept: it could not be built again, as the audio that"
                     " `birddb list --missing` shows has gone. --force drops it even so."

@@ -5,13 +5,11 @@ from numpy.typing import ArrayLike
 from birddb.context import Context
 from birddb.db import decisions
 from birddb.decisions import Action, Decision
-from birddb.errors import UsageError
 from birddb.library.base import Base, PathLike
 from birddb.workflows import reviewing, teaching
+from birddb.workflows.browsing import check_page
 from birddb.workflows.upkeep import keep_up
 from birddb.workflows.uploads import upload_of
-
-_MOST_ROWS = 2**31
 
 
 class Teaching(Base):
@@ -126,10 +124,14 @@ class Teaching(Base):
 
     def decisions(self, *, limit: int | None = None, offset: int = 0) -> list[Decision]:
         """List decisions, newest first, with those that were undone."""
-        if not all(0 <= number <= _MOST_ROWS for number in (limit or 0, offset)):
-            raise UsageError(f"The limit and the offset must be between 0 and {_MOST_ROWS}.")
+        check_page(limit, offset)
         with self._database.snapshot() as connection:
             return decisions.listed(connection, limit, offset)
+
+    def decision(self, decision_id: int) -> Decision:
+        """Read one decision, even one that was undone, or raise InputError."""
+        with self._database.snapshot() as connection:
+            return decisions.by_id(connection, decision_id)
 
     def count_decisions(self) -> int:
         """Count what `decisions` lists."""

@@ -14,6 +14,7 @@ from birddb.names import MAX_NAME_LENGTH
 from birddb.service.errors import input_errors_as
 from birddb.service.uploads import Upload, Uploads
 from birddb.sources.typed import typed_context
+from birddb.workflows.browsing import MOST_ROWS
 
 Item = TypeVar("Item")
 
@@ -41,7 +42,7 @@ class Paging(Fields):
     """Which part of a list to give."""
 
     limit: int = Field(50, ge=1, le=500)
-    offset: int = Field(0, ge=0, le=HIGHEST_INTEGER)
+    offset: int = Field(0, ge=0, le=MOST_ROWS)
 
     def of(self, items: Sequence[Item]) -> Sequence[Item]:
         """Cut that part from the whole list."""

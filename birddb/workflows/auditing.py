@@ -12,6 +12,7 @@ from birddb.parallel import ordered_map, reported
 from birddb.results import Progress
 from birddb.scoring.evidence import Support
 from birddb.scoring.suspicion import Echoes, mislabelling
+from birddb.scoring.votes import Matches
 from birddb.workflows.codesearch import CodeSearch
 
 _LEAST_ECHO = 0.75
@@ -38,10 +39,12 @@ def audit(
     sizes = np.bincount(census.species_of[ids])
 
     def examine(key: int) -> _Finding | None:
-        echoes, support = Echoes(bits=bits), Support(census, bits=bits)
+        echoes, seen = Echoes(bits=bits), list[Matches]()
         codes = roster.codes_of(connection, [key])
-        others = census.without(roster.voters_of([roster.recording(key)]))
-        scores = search.vote(connection, codes, others, [echoes.add, support.add]).scores
+        others = census.without(
+            np.flatnonzero(roster.recording_of == roster.recording(key)).tolist()
+        )
+        scores = search.vote(connection, codes, others, [echoes.add, seen.append]).scores
         repeated, share = echoes.strongest()
         if share >= _LEAST_ECHO:
             return _Finding(share, "duplicate", key, repeated)
@@ -49,10 +52,12 @@ def audit(
         rival, suspicion = mislabelling(scores, label, others_with_label=sizes[label] - 1)
         if rival < 0 or not (everything or suspicion >= _LEAST_SUSPICION):
             return None
+        support = Support(census, bits=bits)  # As large as the library, so only for a suspect.
+        for matches in seen:
+            support.add(matches)
         return _Finding(suspicion, "mislabelled", key, support.pairs(rival, most=1)[0].recording_id)
 
-    vouched = decisions.vouched_for(connection)
-    keys = [key for key in ids.tolist() if roster.recording(key) not in vouched]
+    keys = ids[~np.isin(roster.recording_of[ids], list(decisions.vouched_for(connection)))].tolist()
     found = filter(None, reported(ordered_map(examine, keys), len(keys), "Auditing", progress))
     findings = sorted(
         found, key=lambda finding: (finding.problem != "duplicate", -finding.suspicion)

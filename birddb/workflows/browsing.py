@@ -3,7 +3,7 @@
 import unicodedata
 
 from birddb.db import browsing, recordings
-from birddb.db.database import HIGHEST_INTEGER, Connection
+from birddb.db.database import Connection
 from birddb.db.roots import Roots
 from birddb.errors import UsageError
 from birddb.names import name_key
@@ -14,6 +14,15 @@ from birddb.workflows.curation import public
 from birddb.workflows.naming import Names
 
 _BAND_M, _MOST_PLACES = 100, 2_000
+
+MOST_ROWS = 2**62 - 1
+"""The highest limit or offset, so that their sum fits a `bigint`."""
+
+
+def check_page(limit: int | None, offset: int) -> None:
+    """Raise UsageError for a limit or an offset that no list could have."""
+    if not all(0 <= number <= MOST_ROWS for number in (limit or 0, offset)):
+        raise UsageError("The limit and the offset must be 0 or more, and under 2^62.")
 
 
 def totals(connection: Connection) -> Totals:
@@ -31,8 +40,7 @@ def page_of_recordings(
     connection: Connection, species: str | None, limit: int, offset: int
 ) -> Page[Recording]:
     """List recordings that have audio, by id."""
-    if not (0 <= limit <= HIGHEST_INTEGER and 0 <= offset <= HIGHEST_INTEGER):
-        raise UsageError(f"The limit and the offset must be between 0 and {HIGHEST_INTEGER}.")
+    check_page(limit, offset)
     species_id = None if species is None else Names(connection).species(species).id
     ids, total = browsing.page_of_recordings(connection, species_id, limit, offset)
     roots = Roots(connection)

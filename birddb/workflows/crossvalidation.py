@@ -1,6 +1,7 @@
 """Asking the library about its own recordings, each with its whole group held out."""
 
 import functools
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 
 from birddb.arrays import Floats
@@ -10,6 +11,7 @@ from birddb.db.database import Connection
 from birddb.db.recordings import StoredRecording
 from birddb.parallel import ordered_map
 from birddb.workflows.searching import Ranking, Searchable
+from birddb.workflows.sightings import Sightings
 
 _FOLDS = 5
 
@@ -23,6 +25,7 @@ class CrossValidation:
         self.rule, self._groups = context_queries.origins(connection)
         self._group_of = {key: at for at, group in enumerate(self._groups) for key in group}
         self._fold_widths = functools.cache(self._widths_without)
+        self._lock = threading.Lock()
 
     def group(self, recording_id: int) -> list[int]:
         """Return the ids of a recording's group."""
@@ -30,7 +33,8 @@ class CrossValidation:
 
     def widths(self, recording_id: int) -> Floats:
         """Return the prior's widths, from a library that lacks this recording's group."""
-        return self._fold_widths(self._group_of[recording_id] % _FOLDS)
+        with self._lock:  # Or each thread would work out the same fold's.
+            return self._fold_widths(self._group_of[recording_id] % _FOLDS)
 
     def rankings(
         self,
@@ -47,15 +51,17 @@ class CrossValidation:
             most_codes: How much of each recording to use.
         """
         roster = self._searchable.roster
+        sightings = Sightings(self._connection) if any(contexts.values()) else None
 
         def rank(view: Searchable, key: int) -> tuple[int, Ranking]:
             query = roster.codes_of(self._connection, [key])[
                 : most_codes[key] if most_codes else None
             ]
-            widths = self.widths(roster.recording(key)) if contexts[key] else None
-            return key, view.rank(
-                self._connection, query, contexts[key], held_out=held_out[key], widths=widths
-            )
+            ranking = view.rank(self._connection, query, None, held_out=held_out[key])
+            if sightings and (context := contexts[key]):
+                gaps = view.own_gaps(*sightings.nearest(context, held_out[key]))
+                ranking = view.placed(ranking, gaps, self.widths(roster.recording(key)))
+            return key, ranking
 
         for view, keys in self._searchable.views(self._connection, held_out):
             yield from ordered_map(functools.partial(rank, view), keys)

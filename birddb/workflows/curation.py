@@ -1,16 +1,17 @@
 """Listing, relabelling and removing recordings, and the library's status."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from birddb.db import indexes, recordings, saving
 from birddb.db.database import Connection, writing
 from birddb.db.recordings import MANUAL, StoredRecording
 from birddb.db.roots import Roots, absolute
 from birddb.errors import InputError
+from birddb.memory import without_collecting
 from birddb.names import is_text
 from birddb.overviews import IndexStatus, Status
 from birddb.reports import Preview
@@ -18,12 +19,14 @@ from birddb.results import Recording, in_order
 from birddb.sources.record import Reading
 from birddb.workflows.details import Details, label_of
 from birddb.workflows.ingest import has_audio
+from birddb.workflows.missing import missing_references
 from birddb.workflows.naming import Names, named
 from birddb.workflows.opened import open_index, unusable
-from birddb.workflows.originals import fault_in
 
 Selector: TypeAlias = int | str | os.PathLike[str]
 """A recording's id, its file, or the end of its path."""
+
+_SHARED = [field.name for field in fields(Recording) if field.name != "has_audio"]
 
 
 def listing(
@@ -40,11 +43,20 @@ def listing(
     ids = recordings.ids_listed(
         connection, species_id=species_id, removed=removed, without_audio=without_audio
     )
-    return [
-        public(stored, roots)
-        for stored in recordings.by_ids(connection, ids)
-        if not missing or fault_in(stored, roots.path(stored.location))
-    ]
+    if missing and not without_audio:
+        ids = [
+            file.id for file in missing_references(connection, recordings.files(connection, ids))
+        ]
+    with without_collecting():
+        return [
+            _as_recording(row, roots.text((row["root_id"], row["path"])))
+            for row in recordings.rows_of(connection, ids)
+        ]
+
+
+def count_missing(connection: Connection) -> int:
+    """Count the recordings whose audio has moved or changed."""
+    return sum(1 for _ in missing_references(connection, recordings.files(connection)))
 
 
 def preview(connection: Connection, found: Reading) -> Preview:
@@ -54,7 +66,7 @@ def preview(connection: Connection, found: Reading) -> Preview:
     for record in named(connection, found):
         values = {**label_of(record), **details.of(record)}
         stored = StoredRecording(root_id=0, path=str(record.path), **values)
-        rows.append(replace(_as_recording(stored), has_audio=has_audio(record)))
+        rows.append(replace(_as_recording(vars(stored), stored.path), has_audio=has_audio(record)))
     notes = *found.notes, *(f"{table}: a taxonomy, to be imported." for table in found.taxonomies)
     return Preview(recordings=tuple(rows), failures=tuple(found.failures), notes=notes)
 
@@ -83,7 +95,7 @@ def status(connection: Connection, url: str) -> Status:
     return Status(
         url=url,
         **recordings.totals(connection)._asdict(),
-        missing_audio=len(listing(connection, missing=True)),
+        missing_audio=count_missing(connection),
         roots=Roots(connection).by_name,
         indexes=tuple(index_statuses(connection)),
     )
@@ -148,10 +160,10 @@ def _select(connection: Connection, roots: Roots, selector: Selector) -> StoredR
 
 def public(stored: StoredRecording, roots: Roots) -> Recording:
     """Show a recording with its path on this machine."""
-    return replace(_as_recording(stored), path=str(roots.path(stored.location)))
+    return _as_recording(vars(stored), roots.text(stored.location))
 
 
-def _as_recording(stored: StoredRecording) -> Recording:
-    values = {field.name: getattr(stored, field.name) for field in fields(Recording)}
-    values["background_species"] = tuple(stored.background_species)
-    return Recording(**values)
+def _as_recording(stored: Mapping[str, Any], path: str) -> Recording:
+    values = {name: stored[name] for name in _SHARED}
+    values.update(path=path, background_species=tuple(stored["background_species"]))
+    return Recording(**values, has_audio=bool(stored["audio_sha256"]))

@@ -1,5 +1,6 @@
 """Measuring accuracy on labelled queries, or by cross-validating the library."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -48,8 +49,11 @@ class Evaluator:
         self._connection = connection
         self._searchable = searchable
         self._use_context = use_context
-        self._folds = CrossValidation(connection, searchable)
         self._numbers = {name_key(s.scientific_name): at for at, s in enumerate(searchable.species)}
+
+    @functools.cached_property
+    def _folds(self) -> CrossValidation:
+        return CrossValidation(self._connection, self._searchable)
 
     def of_queries(self, found: Reading, progress: Progress, min_confidence: float) -> Evaluation:
         """Identify labelled files, and detect in annotated ones. Each is hidden from itself."""
@@ -70,7 +74,7 @@ class Evaluator:
                     f"{record.path}: the same audio as {stored[result].path}; scored once."
                 )
         contexts = {key: self._context(record.context()) for key, record in stored.items()}
-        rankings = self._folds.rankings(contexts, {key: [key] for key in stored})
+        rankings = self._folds.rankings(contexts, {key: [key] for key in stored}) if stored else []
         for key, ranking in reported(rankings, len(stored), "Cross-validating", progress):
             outcomes.append(
                 self._outcome(ranking, stored[key].species, stored[key].background or ())

@@ -70,14 +70,14 @@ def described(connection: Connection, found: Sequence[Event]) -> list[Detection]
         return []
     roots = Roots(connection)
     files = {f.id: f for f in field.by_ids(connection, {e.field_recording_id for e in found})}
-    paths = {key: str(roots.path(file.location)) for key, file in files.items()}
+    paths = {key: roots.text(file.location) for key, file in files.items()}
     species_ids = {key for e in found for key in (e.species_id, e.detected_species_id)}
     named = {one.id: one for one in species.by_ids(connection, list(species_ids))}
     details = events.details(connection, (e.detection_id for e in found if e.detection_id))
     cited = {piece["recording_id"] for one in details.values() for piece in one.evidence}
     credits: dict[int, dict[str, Any]] = {
         r.id: {
-            "recording": str(roots.path(r.location)),
+            "recording": roots.text(r.location),
             "recordist": r.recordist,
             "licence": r.licence,
         }

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from birddb.arrays import Floats
+from birddb.arrays import Floats, Ints
 from birddb.context import Context
 from birddb.db import context as context_queries
 from birddb.db import indexes, species
@@ -91,7 +91,6 @@ class Searchable(ABC):
         context: Context | None,
         *,
         held_out: Sequence[int] = (),
-        widths: Floats | None = None,
     ) -> Ranking:
         """Score every species.
 
@@ -100,11 +99,10 @@ class Searchable(ABC):
             query: The codes to look up.
             context: Where and when, if it is to count.
             held_out: Recordings to treat as absent. Use one of `views` to have them unlearnt too.
-            widths: The prior's widths, in place of the library's.
         """
         census = self.census.without(self.roster.voters_of(held_out)) if held_out else self.census
         heard = self._listen(connection, query, census)
-        return self.placed(heard, self.gaps(connection, context, held_out), widths)
+        return self.placed(heard, self.gaps(connection, context, held_out))
 
     def explain(
         self, connection: Connection, query: Entries, context: Context | None, top: int
@@ -177,15 +175,19 @@ class Searchable(ABC):
         self, connection: Connection, context: Context | None, held_out: Sequence[int] = ()
     ) -> Floats | None:
         """Measure how far a context is from each species' records, if anything can be compared."""
+        if not context or context == Context():
+            return None
+        return self.own_gaps(*context_queries.nearest_records(connection, context, held_out))
+
+    def own_gaps(self, species_ids: Ints, found: Floats) -> Floats | None:
+        """Put some species' gaps in the order of this index's, if any of those is known."""
         gaps = np.full((len(self.species), 3), np.nan)
-        if context and context != Context():
-            ids, found = context_queries.nearest_records(connection, context, held_out)
-            _, ours, theirs = np.intersect1d(self.census.species_ids, ids, return_indices=True)
-            gaps[ours] = found[theirs]
+        _, ours, theirs = np.intersect1d(self.census.species_ids, species_ids, return_indices=True)
+        gaps[ours] = found[theirs]
         return None if np.isnan(gaps).all() else gaps
 
     def placed(self, heard: Ranking, gaps: Floats | None, widths: Floats | None = None) -> Ranking:
-        """Apply the context prior."""
+        """Apply the context prior, with the library's widths unless others are given."""
         if gaps is None:
             return heard
         widths = self.widths if widths is None else widths

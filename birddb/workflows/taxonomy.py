@@ -167,7 +167,7 @@ def listing(
     connection: Connection, ids: Sequence[int] | None = None, *, everything: bool = True
 ) -> list[SpeciesEntry]:
     """Describe some species or all. Without `everything`, only those that label a recording."""
-    counts, others = species.counts(connection), defaultdict(list)
+    counts, others = species.counts(connection, ids), defaultdict(list)
     ids = list(counts) if ids is None and not everything else ids
     for other in species.other_names(connection, ids):
         others[other.species_id].append(other.name)

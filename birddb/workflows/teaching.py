@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from birddb.audio import excerpts
 from birddb.audio.decoding import AudioFile, file_status
@@ -30,6 +31,7 @@ from birddb.workflows.originals import fault_in
 from birddb.workflows.upkeep import keep_up
 from birddb.workflows.uploads import Upload, upload_name
 
+_SOURCE: Final = "argument"
 _MARGIN_S = 8  # As far as a frame's noise floor and its activity threshold look.
 
 
@@ -146,17 +148,27 @@ def _add(
         notes.append("Its label is left as it is. `birddb species mark --non-bird` changes that.")
     with writing(connection):
         (old,) = recordings.with_audio(connection, digests)
+        is_first = is_new or _was_cut_off(connection, old)
         if not is_new:
             (record,) = named(connection, found)
             wanted = _labelled(old, record, notes)
             saving.save(connection, [_housed(connection, wanted, audio)])
         (new,) = recordings.by_ids(connection, [old.id])
-        change = changes.between(replace(old, removed=True) if is_new else old, new)
+        change = changes.between(replace(old, removed=True) if is_first else old, new)
         row = entry(bool(change))._replace(recording_id=new.id, before=change)
         decision = decisions.add(connection, row)
     if not is_new:
         notes += keep_up(connection, progress, may_refit=False)
     return replace(decision, notes=tuple(_plain(note, audio.path) for note in notes))
+
+
+def _was_cut_off(connection: Connection, recording: StoredRecording) -> bool:
+    """Tell whether an earlier call stored this audio, and was killed before its decision."""
+    return (
+        recording.root_id == Roots(connection).store_id
+        and recording.label_source == _SOURCE
+        and not (recording.removed or decisions.any_on(connection, recording.id))
+    )
 
 
 def _labelled(old: StoredRecording, record: Record, notes: list[str]) -> StoredRecording:
@@ -222,7 +234,7 @@ def _record(path: Path, species: str, spans: tuple[Span, ...], details: Metadata
         path=path,
         root=path.parent,
         species=species,
-        source="argument",
+        source=_SOURCE,
         spans=spans,
         metadata=details,
     )

@@ -20,6 +20,7 @@ from birddb.workflows.building import build
 from birddb.workflows.calibrating import calibrate
 from birddb.workflows.catchup import catch_up
 from birddb.workflows.classifying import Classification
+from birddb.workflows.missing import first_missing
 from birddb.workflows.opened import Encoded, open_named, unusable
 from birddb.workflows.warm import open_searchable
 
@@ -106,6 +107,13 @@ def _refit(connection: Connection, name: str, progress: Progress) -> list[str]:
     try:
         if stored and _refit_is_due(connection, stored):
             method = make_method(name, stored.parameters)
+            # Every ingest comes here until the audio is back, so one missing file must end it.
+            if not method.describes_like(method) and (gone := first_missing(connection)):
+                return [
+                    f"The old {name} index is kept, with all its recordings, because a refit needs"
+                    f" audio that has moved or changed, such as {gone}. Run `birddb relocate` on"
+                    " the folder that it is in now, or remove what `birddb list --missing` shows."
+                ]
             build(connection, name, method, progress, pruned=stored.pruned)
     except InputError as error:
         return [str(error)]

@@ -1,12 +1,12 @@
 -- name: page_of_recordings
 -- Some ids of the recordings that have audio, of one species or of all, and how many there are.
-WITH chosen AS (
+WITH chosen AS NOT MATERIALIZED (
     SELECT r.id FROM birddb.recordings r
     WHERE r.removed_at IS NULL AND r.audio_sha256 IS NOT NULL
-      AND (%(species_id)s::int IS NULL OR r.id IN (
+      AND (%(species_id)s::int IS NULL OR r.id = ANY (ARRAY(
           SELECT recording_id FROM birddb.labels
           WHERE species_id = %(species_id)s AND role <> 'background'
-      ))
+      )))
 )
 SELECT ARRAY(SELECT id FROM chosen ORDER BY id LIMIT %(limit)s OFFSET %(offset)s) AS ids,
        (SELECT count(*) FROM chosen) AS total;

@@ -3,6 +3,10 @@
 SELECT species_id, distance_km, elevation_gap_m, time_gap_h
 FROM birddb.nearest_records(%s::float8, %s::float8, %s::float8, %s::time, %s::int[]);
 
+-- name: sightings
+-- All that `nearest_records` scans, by species.
+SELECT species_id, recording_id, x, y, z, elevation_m, hour FROM birddb.sightings ORDER BY 1;
+
 -- name: context_spreads
 -- The standard deviation of records' gaps to the nearest one of their species from another
 -- origin. A fixed sample of 2,000 records bounds the cost.

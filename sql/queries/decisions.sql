@@ -55,6 +55,10 @@ ORDER BY v.decision_id DESC;
 -- The decisions in force on a reference, newest first.
 SELECT id FROM birddb.decisions WHERE recording_id = %s AND undone_at IS NULL ORDER BY id DESC;
 
+-- name: any_on_reference
+-- A row if a reference has any decision, even one that was undone.
+SELECT id FROM birddb.decisions WHERE recording_id = %s LIMIT 1;
+
 -- name: vouched_for
 -- The references that a person has listened to, and that still have the label they settled on.
 SELECT d.recording_id

@@ -41,6 +41,16 @@ UNION ALL
 SELECT id FROM seen
 WHERE NOT EXISTS (TABLE under) AND right(path, length(%(tail)s::text) + 1) = '/' || %(tail)s::text;
 
+-- name: field_files
+-- The files of all field recordings.
+SELECT id, root_id, path, file_bytes, file_modified_ns, file_sha256 FROM birddb.field_recordings;
+
+-- name: move_field_recording
+-- Change where a field recording's file is.
+UPDATE birddb.field_recordings
+SET root_id = %(root_id)s, path = %(path)s, file_modified_ns = %(file_modified_ns)s
+WHERE id = %(id)s;
+
 -- name: field_sites
 -- The sites that have field recordings.
 SELECT DISTINCT site FROM birddb.field_recordings WHERE site IS NOT NULL ORDER BY site;

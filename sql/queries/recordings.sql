@@ -26,16 +26,23 @@ JOIN birddb.species s ON s.id = l.species_id
 WHERE r.id IN (SELECT unnest(%b::int[]))
 ORDER BY r.id;
 
+-- name: reference_files
+-- The files of these recordings, or of all in the library.
+SELECT id, root_id, path, file_bytes, file_modified_ns, file_sha256
+FROM birddb.recordings
+WHERE audio_sha256 IS NOT NULL
+  AND CASE WHEN %(ids)b::int[] IS NULL THEN removed_at IS NULL ELSE id = ANY (%(ids)b::int[]) END;
+
 -- name: ids_listed
 -- The recordings of one species or of all: those removed, or else those with or without audio.
 SELECT r.id
 FROM birddb.recordings r
-WHERE (r.removed_at IS NOT NULL) = %(removed)s
+WHERE CASE WHEN %(removed)s THEN r.removed_at IS NOT NULL ELSE r.removed_at IS NULL END
   AND (%(removed)s OR (r.audio_sha256 IS NULL) = %(without_audio)s)
-  AND (%(species_id)s::int IS NULL OR r.id IN (
+  AND (%(species_id)s::int IS NULL OR r.id = ANY (ARRAY(
       SELECT recording_id FROM birddb.labels
       WHERE species_id = %(species_id)s AND role <> 'background'
-  ));
+  )));
 
 -- name: ids_in_catalogue
 -- The recordings that have any of these numbers.

@@ -15,10 +15,13 @@ WHERE %(ids)s::int[] IS NULL OR species_id IN (SELECT unnest(%(ids)s::int[]))
 ORDER BY name_key;
 
 -- name: species_counts
--- How many recordings each species labels, with audio and without.
+-- How many recordings these species label, or each does, with audio and without.
 SELECT s.species_id, count(r.audio_sha256) AS recordings,
        count(*) - count(r.audio_sha256) AS without_audio
 FROM birddb.sightings s JOIN birddb.recordings r ON r.id = s.recording_id
+WHERE %(ids)s::int[] IS NULL OR s.recording_id = ANY (ARRAY(
+    SELECT recording_id FROM birddb.labels WHERE species_id = ANY (%(ids)s::int[])
+)) AND s.species_id = ANY (%(ids)s::int[])
 GROUP BY s.species_id;
 
 -- name: save_species

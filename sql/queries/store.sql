@@ -6,6 +6,10 @@ SELECT part, content FROM birddb.stored_audio WHERE name = %s AND part > %s ORDE
 -- A row if the store has this file.
 SELECT true AS held FROM birddb.stored_audio WHERE name = %s LIMIT 1;
 
+-- name: stored_names
+-- The files that the store has.
+SELECT DISTINCT name FROM birddb.stored_audio;
+
 -- name: clear_stored_audio
 -- Make way for a sound copy of a file.
 DELETE FROM birddb.stored_audio WHERE name = %s;

@@ -106,6 +106,8 @@ async def teach(service: Serving, id: DetectionId, lesson: Lesson | None = None)
 @changes.post("/decisions/{id}/undo", response_model=_DECISION)
 async def undo(service: Serving, id: Id) -> Response:
     """Put back what a decision changed."""
+    with input_errors_as(404):
+        await service.reading(service.library.decision, id)
     with input_errors_as(409):
         return answer(await service.writing(service.library.undo, id))
 
