@@ -1,11 +1,17 @@
 """Synthetic results of `detect`: hour-long field recordings with no audio, events and reviews."""
 
+import json
+
 from birddb.db.database import Database
 
 EVENTS_A_FILE, SITES, SPECIES = 50, 20, 200
 
+_SETTINGS = json.dumps(
+    {"min_confidence": 0, "species": None, "thresholds": {}, "all_species": False}
+    | {"skip_quiet": True, "use_context": True}
+)
 _STORE = f"""
-INSERT INTO birddb.runs (method, revision, settings) VALUES ('texture', 0, '{{}}');
+INSERT INTO birddb.runs (method, revision, settings) VALUES ('texture', 0, '{_SETTINGS}');
 INSERT INTO birddb.run_species
 SELECT (SELECT max(id) FROM birddb.runs), id FROM birddb.species ORDER BY id LIMIT {SPECIES};
 
