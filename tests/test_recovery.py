@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 
 import av
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from birddb import InputError
+from birddb.audio import recovery
 from birddb.audio.decoding import AudioFile
 
 RATE_HZ = 48_000
@@ -108,6 +110,26 @@ def test_what_only_claims_to_be_an_mp3_fails_quietly(tmp_path, capfd, data):
     with pytest.raises(InputError, match="cannot be decoded"):
         opened(tmp_path, "mp3", data).facts()
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(("subtype", "width"), [("PCM_16", 2), ("PCM_24", 3), ("FLOAT", 4)])
+@pytest.mark.parametrize("first", [0, 5_000])
+def test_a_read_error_keeps_just_what_came_before_it(tmp_path, subtype, width, first):
+    soundfile.write(path := tmp_path / "a.wav", NOISE, RATE_HZ, subtype)
+    with path.open("rb") as file, recovery._ForwardFile(file.fileno(), closefd=False) as sound:
+        sound.seek(first)
+        # As from a failing card: a pipe that cannot wait gives what it holds, and then an error.
+        out, into = os.pipe()
+        os.write(into, file.read(1_000 * width))
+        os.set_blocking(out, False)
+        os.dup2(out, file.fileno())
+        blocks = recovery.until_fault(sound)
+        block = next(blocks)
+        with pytest.raises(StopIteration, match="System error"):
+            next(blocks)
+    os.close(out), os.close(into)
+    wanted, _ = soundfile.read(path, 1_000, first, dtype="float32", always_2d=True)
+    np.testing.assert_array_equal(block.samples, wanted)
 
 
 def test_a_mended_wav_says_so(tmp_path):

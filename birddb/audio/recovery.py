@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import soundfile
 
+from birddb.arrays import Floats
 from birddb.audio import faults, flac, m4a, mp3, ogg, wav
 from birddb.audio.blocks import BLOCK_FRAMES, MOST_CHANNELS, Block
 from birddb.audio.pieces import Piece, after_id3, mapped
@@ -107,25 +107,28 @@ def opened(piece: Piece, path: Path) -> Iterator[soundfile.SoundFile]:
 def until_fault(sound: soundfile.SoundFile) -> Generator[Block, None, Exception | None]:
     """Give the blocks from here on, with what the last had before a fault, and return the fault."""
     size = BLOCK_FRAMES if sound.channels <= MOST_CHANNELS else BLOCK_FRAMES // 16
-    position = sound.tell() if sound.format == "FLAC" else 0
-    while sound.subtype == "PCM_16" and sound.format != "FLAC":
-        # What most recorders write. NumPy converts it three times as fast, to the same floats.
-        if not len(whole := sound.read(size, dtype="int16", always_2d=True)):
-            return None
-        yield Block(whole * np.float32(2**-15), sound.samplerate)
-    while True:
-        samples = np.empty((size, sound.channels), np.float32)
+    # What most recorders write. NumPy converts it three times as fast, to the same floats.
+    is_16_bit = sound.subtype == "PCM_16" and sound.format != "FLAC"
+    position, fault = _position(sound), None
+    while not fault:
+        samples = np.empty((size, sound.channels), np.int16 if is_16_bit else np.float32)
         try:
             count = len(sound.read(out=samples))
         except soundfile.LibsndfileError as error:
-            with contextlib.suppress(soundfile.LibsndfileError):
-                if (count := sound.tell() - position) > 0:
-                    yield Block(samples[:count], sound.samplerate)
-            return cast(Exception, error)
-        if not count:
-            return None
+            count, fault = _position(sound) - position, error
+        if count <= 0:
+            break
         position += count
-        yield Block(samples[:count], sound.samplerate)
+        read: Floats = samples[:count]
+        yield Block(read * np.float32(2**-15) if is_16_bit else read, sound.samplerate)
+    return fault
+
+
+def _position(sound: soundfile.SoundFile) -> int:
+    try:
+        return int(sound.tell())
+    except soundfile.LibsndfileError:  # A codec that cannot seek cannot tell either.
+        return 0
 
 
 def _plain_blocks(piece: Piece, path: Path, found: set[str]) -> Iterator[Block]:
