@@ -75,8 +75,7 @@ def examples(connection, search, folds, number, clips, parts, spans):
         gaps = search.gaps(connection, context, absent)
         windows = [window for layers in parts for window in judge.windows(layers)]
         for bout in bouts(windows, least_support=search.method.least_support):
-            times_ms = bout.windows[0].first_ms, bout.windows[-1].last_ms
-            first_s, last_s = search.method.seconds(*times_ms, 3_600)
+            first_s, last_s = search.method.seconds(bout.first_ms, bout.last_ms, 3_600)
             right = [
                 species == bout.species and first_s < end_s and start_s < last_s
                 for species, (start_s, end_s) in zip(truth, spans, strict=True)

@@ -51,6 +51,24 @@ class Bout(NamedTuple):
     windows: Sequence[Window]
     around: Floats
 
+    @property
+    def first_ms(self) -> int:
+        """The time of its first code."""
+        return self.windows[0].first_ms
+
+    @property
+    def last_ms(self) -> int:
+        """The time of its last code."""
+        return self.windows[-1].last_ms
+
+    def codes(self) -> NDArray[Any]:
+        """Join its windows' codes."""
+        return np.concatenate([window.codes for window in self.windows])
+
+    def matches(self) -> Matches:
+        """Join its windows' neighbours."""
+        return Matches.joined(window.matches for window in self.windows)
+
 
 def leaders(scores: Floats, *, least: float) -> list[int]:
     """Pick the species that lead a window or come close, since several may sing at once."""

@@ -24,7 +24,7 @@ class Highlights:
         times_ms, hop_ms = matches.query_times_ms.astype(np.int64), PASSAGE_MS // 2
         for start_ms in (np.unique(times_ms // hop_ms) * hop_ms).tolist():
             rows = slice(*np.searchsorted(times_ms, [start_ms, start_ms + PASSAGE_MS]))
-            passage = Matches._make(column[rows] for column in matches)
+            passage = matches.part(rows)
             votes = self._vote(passage) * min(len(passage.recordings) / self._full, 1)
             species = int(votes.argmax())
             found = float(votes[species]), start_ms

@@ -62,7 +62,7 @@ def probability(logit: float) -> float:
     return float(np.exp(-np.logaddexp(0, -logit)))
 
 
-def logits_of(chances: Floats) -> Floats:
-    """Undo `probability`. No logit reaches a chance over 1."""
-    bounded = chances.clip(_LEAST_CHANCE, 1 - 1e-9)
-    return np.where(chances > 1, np.inf, np.log(bounded / (1 - bounded)))
+def least_logits(thresholds: Sequence[float | None]) -> Floats:
+    """Return the logit that reaches each chance. No logit reaches a threshold of None."""
+    chances = np.array(thresholds, float).clip(_LEAST_CHANCE, 1 - 1e-9)
+    return np.where(np.isnan(chances), np.inf, np.log(chances / (1 - chances)))

@@ -27,6 +27,10 @@ class Matches(NamedTuple):
         """Put some parts, at least one, end to end."""
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
+    def part(self, rows: slice) -> "Matches":
+        """Take those of some of the query's codes."""
+        return self._make(column[rows] for column in self)
+
 
 @dataclass(frozen=True)
 class Census:

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from birddb.arrays import Floats
 from birddb.audio.decoding import AudioArray, AudioFile
 from birddb.context import Context
@@ -53,10 +51,10 @@ class Wanted:
     all_species: bool = False
     skip_quiet: bool = True
 
-    def threshold(self, name: str, *, non_bird: bool) -> float:
-        """Return the least confidence to report a species at: infinite if it is not wanted."""
+    def threshold(self, name: str, *, non_bird: bool) -> float | None:
+        """Return the least confidence to report a species at, or None if it is not wanted."""
         is_wanted = not non_bird if self.species is None else name in self.species
-        return self.thresholds.get(name, self.min_confidence) if is_wanted else np.inf
+        return self.thresholds.get(name, self.min_confidence) if is_wanted else None
 
 
 class Hearing(NamedTuple):
@@ -90,8 +88,8 @@ class Detector:
         self._thresholds = [
             wanted.threshold(name, non_bird=non_bird) for name, _, non_bird in self._names
         ]
-        of_classes = np.array(self._thresholds[len(search.species) :])
-        self._class_logits = presence.logits_of(of_classes) if classes else None
+        of_classes = self._thresholds[len(search.species) :]
+        self._class_logits = presence.least_logits(of_classes) if classes else None
 
     def hear(
         self,
@@ -136,7 +134,9 @@ class Detector:
             return self._search.gaps(self._connection, context and _later(context, hour))
 
         def judge(bout: Bout) -> Event | None:
-            return self._event(bout, gaps(bout.windows[0].first_ms // _HOUR_MS))
+            if (threshold := self._thresholds[bout.species]) is None:
+                return None
+            return self._event(bout, threshold, gaps(bout.first_ms // _HOUR_MS))
 
         blocks = liveness.watch(audio.blocks(method.sample_rate_hz))
         with prefetched(blocks, wanted=workers > 1) as decoded:
@@ -145,27 +145,24 @@ class Detector:
             )
             windows = itertools.chain.from_iterable(ordered_map(look, parts, workers))
             found = bouts(windows, least_support=method.least_support)
-            wanted = (bout for bout in found if self._thresholds[bout.species] <= 1)
-            events = list(filter(None, ordered_map(judge, wanted, workers)))
+            events = list(filter(None, ordered_map(judge, found, workers)))
         return events, liveness.intervals(audio.duration_s)
 
-    def _event(self, bout: Bout, gaps: Floats | None) -> Event | None:
+    def _event(self, bout: Bout, threshold: float, gaps: Floats | None) -> Event | None:
         search, method = self._search, self._search.method
-        times_ms = bout.windows[0].first_ms, bout.windows[-1].last_ms
+        times_ms = bout.first_ms, bout.last_ms
         if (column := bout.species - len(search.species)) >= 0:
-            codes = np.concatenate([window.codes for window in bout.windows])
-            logit = method.peak_logits(codes, [0])[0, column]
+            logit = method.peak_logits(bout.codes(), [0])[0, column]
             return Event(bout.species, *times_ms, round(presence.probability(logit), 4), [])
         matches, ranking, features = self._judge.of_bout(bout, gaps)
         chance = round(presence.chance(features, method.presence_weights) * ranking.trust, 4)
-        if chance < self._thresholds[bout.species]:
+        if chance < threshold:
             return None
         support = Support(search.census, bits=method.bits)
         support.add(matches)
         pairs = support.pairs(bout.species, most=MOST_EVIDENCE)
         if not pairs:
-            codes = np.concatenate([window.codes for window in bout.windows])
-            pairs = [search.closest_pair(self._connection, codes, bout.species)]
+            pairs = [search.closest_pair(self._connection, bout.codes(), bout.species)]
         return Event(bout.species, *times_ms, chance, pairs)
 
     def _detections(

@@ -56,7 +56,7 @@ class Judge:
         edges = [0, *(np.flatnonzero(np.diff(numbers)) + 1), len(codes)]
         rows = list(itertools.starmap(slice, itertools.pairwise(edges)))
         for own, logits in zip(rows, method.peak_logits(codes, edges[:-1]), strict=True):
-            near = Matches._make(column[own] for column in matches)
+            near = matches.part(own)
             votes = method.score([near], census) if search.species else np.zeros(0)
             scores = method.glance(votes, search.classes.by_species(logits)) * (census.codes > 0)
             proposed = leaders(scores, least=method.least_glance)
@@ -68,8 +68,7 @@ class Judge:
     def of_bout(self, bout: Bout, gaps: Floats | None) -> Judgement:
         """Score a bout of one of the library's species, given the gaps from its context."""
         search, census = self._search, self._census
-        codes = np.concatenate([window.codes for window in bout.windows])
-        matches = Matches.joined(window.matches for window in bout.windows)
+        codes, matches = bout.codes(), bout.matches()
         votes = search.tally([matches], census)
         ranking = search.placed(search.weighed(self._connection, codes, census, votes), gaps)
         described = presence.features(
