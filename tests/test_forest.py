@@ -56,8 +56,10 @@ def test_it_names_five_species_with_no_evidence_and_none_for_silence(forested, c
     assert (
         forested.identify(np.zeros(50_000), sample_rate_hz=44_100, method="forest").candidates == ()
     )
-    with pytest.raises(UsageError, match="no neighbours"):
+    with pytest.raises(UsageError, match=r"whole file, so it cannot .* prune"):
         forested.prune("forest")
+    with pytest.raises(UsageError, match="cannot detect"):
+        forested.detect(collection / "queries/gravis-1.flac", method="forest")
 
 
 def test_the_stored_model_is_plain_arrays_and_follows_every_change(forested, collection, song):
