@@ -6,12 +6,11 @@ from typing import cast
 
 from birddb.context import Context
 from birddb.sources.locating import catalogue_id_in
-from birddb.sources.record import Metadata, Reading, Record
+from birddb.sources.record import CREDITS, Metadata, Reading, Record
 from birddb.sources.recorders import parse_fields, recorded_fields, zoned_context
 from birddb.sources.spans import merge_spans
 from birddb.sources.tags import repaired
 
-_CREDITS = ("sound_type", "recordist", "licence")
 _OPTION_OF = {"recorded_on": "date", "local_time": "time", "utc_offset_min": "time"}
 
 
@@ -33,8 +32,8 @@ def complete(reading: Reading, given: Context) -> None:
         elif has_options or (time and time.tzinfo):
             record = record.placed(given, unplaced)
         if record.source == "tags":
-            own = frozenset(key for key in record.metadata if not _is_given(key, given))
-            record = replace(record, from_audio=own)
+            own = (key for key in record.metadata if not _is_given(key, given))
+            record = replace(record, from_audio=frozenset({*own, "common_name"}))
         records[at] = record
     reading.records = records
     if unplaced:
@@ -47,7 +46,7 @@ def _with_audio(
 ) -> Record:
     recorded = parse_fields(fields, record.path, notes if not record.metadata else [])
     placed = record.placed(given, unplaced, zoned_context(recorded))
-    credits = {key: recorded.get(key) for key in _CREDITS if not record.metadata.get(key)}
+    credits = {key: recorded.get(key) for key in CREDITS if not record.metadata.get(key)}
     metadata = {**placed.metadata, **{key: text for key, text in credits.items() if text}}
     stated = {key for key, value in record.metadata.items() if value is not None}
     if "local_time" in stated:

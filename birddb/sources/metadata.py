@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 from birddb.sources import values
-from birddb.sources.record import Metadata
+from birddb.sources.record import CREDITS, Metadata
 
 # birddb's own CSV puts a quote before what a spreadsheet would run.
 _GUARD = re.compile(r"^'(?=[=+@-])")
@@ -30,9 +30,9 @@ def read_metadata(
     """
     reader = _Columns(columns, places, notes, headings or {})
     found = reader.place() | reader.moment()
-    for field in ("sound_type", "recordist", "licence"):
+    for field in CREDITS:
         if field in columns:
-            found[field] = reader.parsed(field, columns[field], _CREDITS.get(field, known_text))
+            found[field] = reader.parsed(field, columns[field], _READERS.get(field, known_text))
     rows = zip(*found.values(), strict=True) if found else [()] * len(places)
     return [cast(Metadata, dict(zip(found, row, strict=True))) for row in rows]
 
@@ -56,7 +56,7 @@ def _licence(text: str) -> str | None:
     return known_text(f"https:{text}" if text.startswith("//") else text)
 
 
-_CREDITS = {"sound_type": _sound_type, "licence": _licence}
+_READERS = {"sound_type": _sound_type, "licence": _licence}
 
 
 class _Columns:

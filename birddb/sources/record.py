@@ -9,6 +9,9 @@ from birddb.context import Context, parse_zone
 from birddb.errors import InputError
 from birddb.results import Span
 
+CREDITS = "sound_type", "recordist", "licence"
+"""The keys of `Metadata` that are neither place nor time."""
+
 
 class Metadata(TypedDict, total=False):
     """What a source says of a recording. None means "unknown"; an absent key says nothing."""
@@ -36,7 +39,8 @@ class Record:
         other_names: Further names that the source gives for the species, such as an eBird code.
         spans: The labelled stretches, sorted. With any, `species` is the one labelled longest.
         catalogue_id: A number that outlives the path, such as `XC129462`.
-        from_audio: The keys of `metadata` that the audio file gave, and the source did not.
+        from_audio: What the audio file gave, and no table or option: keys of `metadata`, and
+            `common_name`. These only fill gaps in the library, or they would undo a table.
         known_absent: Whether a listing has shown that there is no such file. False says nothing.
         background: Other species that can be heard, or None if the source does not say.
         original: The source's own fields, as typed, empty ones included.

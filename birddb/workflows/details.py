@@ -15,18 +15,15 @@ class Details:
         self._common_names: dict[str, str] = {}
 
     def of(self, record: Record, stored: StoredRecording | None = None) -> Mapping[str, Any]:
-        """Return the fields to set in a recording, which has its label already, or in a new one."""
+        """Return the fields to set in a recording, which has its label already, or in a new one.
+
+        The record has been through `naming.named`.
+        """
         key = name_key(stored.scientific_name if stored else record.species)
-        # What is inside the audio only fills gaps, or it would undo what a table said.
-        fills = stored if record.source == "tags" else None
-        if (
-            record.common_name
-            and key == name_key(record.species)
-            and not (fills and fills.common_name)
-        ):
+        if record.common_name and key == name_key(record.species):
             self._common_names.setdefault(key, record.common_name)
         background = record.background
-        if background is None or (fills and fills.background_species):
+        if background is None:
             background = tuple(stored.background_species if stored else ())
         labelled = {key, *(name_key(span.species) for span in (stored or record).spans)}
         original = stored.original | record.original if stored else record.original

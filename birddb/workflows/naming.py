@@ -57,7 +57,7 @@ class Names:
         """Return a record with its species under the library's names."""
         meant = self.meant_by(record.species)
         known = self.called(meant)
-        if record.source == "tags" and known and known.common_name:
+        if "common_name" in record.from_audio and known and known.common_name:
             record = replace(record, common_name=None)
         background = record.background and tuple(map(self.meant_by, record.background))
         if meant == record.species and background == record.background and not record.spans:
