@@ -42,6 +42,11 @@ def walk(
         yield Path(parent), sorted(name for name in files if name[0] != ".")
 
 
+def names_in(folder: Path) -> list[str]:
+    """List the files that `walk` finds in a folder itself, or none if it cannot be read."""
+    return next(walk(folder, lambda _: None), (folder, []))[1]
+
+
 def audio_among(folder: Path, listing: Iterable[tuple[Path, list[str]]]) -> list[Path]:
     """Pick the audio files from what `walk` gave, and raise InputError if there are none."""
     found = [parent / name for parent, names in listing for name in names if is_audio(name)]

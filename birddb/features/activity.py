@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from birddb.arrays import Bools, Floats
+from birddb.features.spectra import power_of
 from birddb.features.streams import steps
 
 SILENCE = 1e-5  # A third of one step of 16-bit samples.
@@ -48,10 +49,9 @@ def eventful(windows: Floats, *, sample_rate_hz: int) -> Bools:
     """Tell which of some consecutive windows have a click, note or whistle above their noise."""
     size = 2 ** round(np.log2(_FRAME_S * sample_rate_hz))
     frames = windows[:, : windows.shape[1] // size * size].reshape(len(windows), -1, size)
-    spectra = np.fft.rfft(frames * np.hanning(size).astype(np.float32), norm="forward")
-    spectra = spectra[..., 1 : round(_HIGH_HZ * size / sample_rate_hz)]
-    power = np.square(spectra.real) + np.square(spectra.imag)
-    power /= _noise(np.median(power[:, ::8], axis=(0, 1)) / np.float32(np.log(2)))
+    power = power_of(frames * np.hanning(size).astype(np.float32))
+    power = power[..., 1 : round(_HIGH_HZ * size / sample_rate_hz)]
+    power = power / _noise(np.median(power[:, ::8], axis=(0, 1)) / np.float32(np.log(2)))
     found = np.zeros(len(windows), bool)
     for length, width, bar in _PATCHES:
         pooled = _pooling(power.shape[1], length).T @ power @ _pooling(power.shape[2], width)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from birddb.arrays import Bools, Floats
+from birddb.features.spectra import hann, power_of
 
 WINDOW = 2048
 HOP = WINDOW // 2
@@ -15,7 +16,7 @@ HOP = WINDOW // 2
 _FULL_STRENGTH = 8.0  # How far the gate is above the noise at amount 1, in natural logs of power.
 _QUIETEST_SHARE = 0.25
 _DIGITAL_SILENCE = 1e-10  # Under one step of 16-bit audio.
-_TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+_TAPER = hann(WINDOW)
 
 
 class Cleaned(NamedTuple):
@@ -35,7 +36,7 @@ class NoiseGate:
     def __init__(self, samples: Floats, noise: Floats | None = None) -> None:
         self._length = len(samples)
         self._windows = _windows(samples)
-        self._power = _power(self._windows)
+        self._power = power_of(self._windows * _TAPER)
         self.energy: Floats = self._power.sum(axis=1)
         self._excess = np.log(self._power + np.float32(1e-30))
         if noise is None:
@@ -43,7 +44,7 @@ class NoiseGate:
             count = 1 + int(_QUIETEST_SHARE * len(sounding))
             quiet = self._excess[sounding[np.argsort(self.energy[sounding])[:count]]]
         else:
-            quiet = np.log(_power(_windows(noise)) + np.float32(1e-30))
+            quiet = np.log(power_of(_windows(noise) * _TAPER) + np.float32(1e-30))
         # SoX profiles with no taper and gates with one, which puts its gate this much higher.
         self._excess -= quiet.sum(axis=0) / max(len(quiet), 1) + np.float32(np.log(8 / 3))
 
@@ -86,12 +87,6 @@ def clean(samples: Floats, *, least_share: float, silence_db: float, silence_hop
 def _windows(samples: Floats) -> Floats:
     padded = np.pad(samples, (HOP, HOP + -len(samples) % HOP))
     return sliding_window_view(padded, WINDOW)[::HOP]
-
-
-def _power(windows: Floats) -> Floats:
-    spectra = np.fft.rfft(windows * _TAPER, norm="forward")
-    power: Floats = np.square(spectra.real) + np.square(spectra.imag)
-    return power
 
 
 def _largest(allowed: Callable[[float], object]) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from birddb.arrays import Floats, Ints
+from birddb.features.spectra import hann, power_of
 from birddb.features.streams import steps
 
 RATE_HZ = 24_000
@@ -45,7 +46,7 @@ def _pooled(blocks: Iterable[Floats], width: int) -> tuple[Floats, int]:
     margin = np.zeros((_WINDOW - hop) // 2, np.float32)
     tail = np.zeros(_WINDOW - len(margin) - 1, np.float32)
     stream = itertools.chain([margin], head, blocks, [tail])
-    taper = np.hanning(_WINDOW + 1)[:-1].astype(np.float32)
+    taper = hann(_WINDOW)
     columns = np.zeros((2 * _COLUMNS_A_PIXEL * width, _WINDOW // 2 + 1), np.float32)
     frames, pool = 0, 1
     for rows, _, _, offset in steps(
@@ -54,8 +55,7 @@ def _pooled(blocks: Iterable[Floats], width: int) -> tuple[Floats, int]:
         count = offset + len(rows) - len(margin) - len(tail)
         if len(rows) < _WINDOW:
             continue
-        spectra = np.fft.rfft(sliding_window_view(rows, _WINDOW)[::hop] * taper, norm="forward")
-        power = np.square(spectra.real) + np.square(spectra.imag)
+        power = power_of(sliding_window_view(rows, _WINDOW)[::hop] * taper)
         while frames + len(power) > pool * len(columns):
             halved = np.maximum(columns[::2], columns[1::2])
             columns, pool = np.concatenate([halved, np.zeros_like(halved)]), 2 * pool

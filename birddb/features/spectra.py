@@ -1,4 +1,4 @@
-"""Mel spectrograms of a stream, and what stands above their noise."""
+"""Spectrograms of a stream, and what stands above their noise."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +15,18 @@ _FRAMES_IN_A_STEP = 512
 _FLOOR_FRAMES = 128
 _FLOOR_SKIP = 8
 _HELD_NOTE = 4.5  # Steady noise never has its median this far above its quietest eighth.
+
+
+def hann(size: int) -> Floats:
+    """Return the periodic Hann window, of which half-overlapping copies add up to 1."""
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
+def power_of(tapered: Floats) -> Floats:
+    """Return the power in each frequency bin of frames that lie along the last axis."""
+    spectra = np.fft.rfft(tapered, norm="forward")
+    power: Floats = np.square(spectra.real) + np.square(spectra.imag)
+    return power
 
 
 def mel_filters(
@@ -34,7 +46,7 @@ def mel_filters(
 def mel_power(blocks: Iterable[Floats], filters: Floats, *, hop: int) -> Iterator[Floats]:
     """Give (frames, bands) of power. Frame i is a Hann window from sample i * hop."""
     window = 2 * (len(filters) - 1)
-    taper = np.hanning(window + 1)[:-1].astype(np.float32)
+    taper = hann(window)
     for_both_parts = np.repeat(filters, 2, axis=0)  # The real and the imaginary.
     for rows, _, _, _ in steps(blocks, size=_FRAMES_IN_A_STEP * hop, before=0, after=window - hop):
         if len(rows) >= window:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from birddb.audio.folders import is_audio, walk
+from birddb.audio.folders import is_audio, names_in
 from birddb.errors import UsageError
 from birddb.sources.columns import check_mapping
 from birddb.sources.downloads import add_downloads, download_fields
@@ -82,7 +82,6 @@ class _Chooser:
 
     def _annotations_in(self, folder: Path) -> dict[Path, list[Path]]:
         found: dict[Path, list[Path]] = {}
-        _, names = next(walk(folder, lambda _: None), (folder, []))
-        for annotation in annotations_among(folder, names, self._reading.notes):
+        for annotation in annotations_among(folder, names_in(folder), self._reading.notes):
             found.setdefault(self._locator(folder).annotated_by(annotation), []).append(annotation)
         return found

@@ -2,12 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from birddb.errors import InputError, UsageError
-from birddb.sources.cells import Table, heading_key, read_cells
+from birddb.names import tidy
+from birddb.sources.cells import Table, heading_key, padded_rows, read_cells
 
 # Each field's spellings, without case or punctuation. Where a table has two, the earlier wins.
 SPELLINGS = {
@@ -106,7 +107,28 @@ def choose_columns(table: Table, layout: Layout, mapping: Mapping[str, str]) -> 
     return columns
 
 
-def lacking(table: Table, name: str, advice: str) -> InputError:
+def columns_in(
+    table: Table, spellings: Mapping[str, str], notes: list[str] | None, needs: Sequence[str] = ()
+) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Return each field's tidy cells, and its heading's key. Other columns are noted."""
+    layout = Layout(spellings={**dict.fromkeys(SPELLINGS, ""), **spellings})
+    positions = choose_columns(table, layout, {})
+    for field in needs:
+        if field not in positions:
+            raise lacking(table, field)
+    unused = [name for at, name in enumerate(table.header) if name and at not in positions.values()]
+    if unused and notes is not None:
+        notes.append(f"{table.path}: columns not used: {', '.join(unused)}.")
+    rows = padded_rows(table)
+    return (
+        {field: [tidy(row[at]) for row in rows] for field, at in positions.items()},
+        {field: heading_key(table.header[at]) for field, at in positions.items()},
+    )
+
+
+def lacking(
+    table: Table, name: str, advice: str = "Add one, or rename the column that holds it"
+) -> InputError:
     """Make the error for a column that a table does not have."""
     headings = ", ".join(table.header)[:200]
     return InputError(

@@ -1,20 +1,13 @@
 """Small tables that steer a job: lists of species, and their thresholds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from birddb.errors import InputError
 from birddb.names import tidy
-from birddb.sources.cells import Table, heading_key, padded_rows, read_text
-from birddb.sources.columns import (
-    SPELLINGS,
-    Layout,
-    choose_columns,
-    lacking,
-    match_columns,
-    table_at,
-)
+from birddb.sources.cells import read_text
+from birddb.sources.columns import SPELLINGS, columns_in, lacking, match_columns, table_at
 from birddb.sources.values import is_unknown
 from birddb.sources.workbook import WORKBOOK_SUFFIXES
 
@@ -26,25 +19,6 @@ _THRESHOLDS = {**_NAMES, "threshold": "threshold minconfidence minconf confidenc
 
 Listed = tuple[str, ...]
 """The names that one row gives for a species, the surest first."""
-
-
-def columns_in(
-    table: Table, spellings: Mapping[str, str], notes: list[str] | None, needs: Sequence[str] = ()
-) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """Return each field's tidy cells, and its heading's key. Other columns are noted."""
-    layout = Layout(spellings={**dict.fromkeys(SPELLINGS, ""), **spellings})
-    positions = choose_columns(table, layout, {})
-    for field in needs:
-        if field not in positions:
-            raise lacking(table, field, "Add one, or rename the column that holds it")
-    unused = [name for at, name in enumerate(table.header) if name and at not in positions.values()]
-    if unused and notes is not None:
-        notes.append(f"{table.path}: columns not used: {', '.join(unused)}.")
-    rows = padded_rows(table)
-    return (
-        {field: [tidy(row[at]) for row in rows] for field, at in positions.items()},
-        {field: heading_key(table.header[at]) for field, at in positions.items()},
-    )
 
 
 def read_species_list(path: Path, notes: list[str]) -> list[Listed]:
@@ -68,7 +42,7 @@ def read_thresholds(path: Path, notes: list[str]) -> list[tuple[Listed, float]]:
     table = table_at(path, _THRESHOLDS, notes)
     columns, _ = columns_in(table, _THRESHOLDS, None, needs=["threshold"])
     if not columns.keys() & _NAMES.keys():
-        raise lacking(table, "species", "Add one, or rename the column that holds it")
+        raise lacking(table, "species")
     found = []
     for place, names, text in zip(table.places, _names(columns), columns["threshold"], strict=True):
         if is_unknown(text):

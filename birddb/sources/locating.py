@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
-from birddb.audio.folders import is_audio, walk
+from birddb.audio.folders import is_audio, names_in, walk
 
 _DEPTH = 2
 # XC123 - Wren.mp3 from the site, Parus-major-123.mp3 from warbleR, and 123.mp3 from scripts.
@@ -86,8 +86,7 @@ class Locator:
     def _listing(self, folder: Path) -> dict[str, str]:
         """Return the names of a folder's audio, by folded name and by folded stem."""
         if folder not in self._listings:
-            _, names = next(walk(folder, lambda _: None), (folder, []))
-            audio = [name for name in reversed(names) if is_audio(name)]
+            audio = [name for name in reversed(names_in(folder)) if is_audio(name)]
             self._listings[folder] = {
                 _fold(key): name for name in audio for key in (name.rpartition(".")[0], name)
             }

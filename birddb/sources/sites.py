@@ -14,8 +14,7 @@ from birddb.context import Context, parse_zone
 from birddb.errors import InputError, UsageError
 from birddb.names import first_of, tidy
 from birddb.sources.cells import heading_key
-from birddb.sources.columns import SPELLINGS, table_at
-from birddb.sources.lists import columns_in
+from birddb.sources.columns import SPELLINGS, columns_in, table_at
 from birddb.sources.metadata import known_text, read_metadata
 from birddb.sources.record import context_of
 
