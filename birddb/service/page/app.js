@@ -2,7 +2,7 @@
 
 import { onUnauthorised } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { count } from "./lib/format.js";
+import { count, grouped } from "./lib/format.js";
 import { stop } from "./lib/player.js";
 import { currentRoute } from "./lib/route.js";
 import { session, onOverview, refreshOverview } from "./lib/session.js";
@@ -63,7 +63,7 @@ async function show() {
 onOverview(({ recordings, species, read_only }) =>
   fill(
     document.getElementById("overview"),
-    h("span", {}, `${count(recordings, "recording")} of ${species.toLocaleString("en")} species`),
+    h("span", {}, `${count(recordings, "recording")} of ${grouped(species)} species`),
     read_only && h("span.chip.warn", {}, "Read-only"),
   ),
 );

@@ -1,7 +1,12 @@
 // Values in words.
 
+/** A number with its thousands marked. */
+export function grouped(number) {
+  return number.toLocaleString("en");
+}
+
 export function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 /** Seconds as 1:05, or with `digits` of 1 as 1:05.3. */
@@ -45,7 +50,7 @@ export function position({ latitude, longitude }) {
 }
 
 export function metres(value) {
-  return value != null && `${Math.round(value).toLocaleString("en")} m`;
+  return value != null && `${grouped(Math.round(value))} m`;
 }
 
 /** A Creative Commons address by its short name, and any other licence as it is. */
@@ -68,10 +73,10 @@ export function line(...parts) {
 }
 
 /** Round numbers between two values, at most about `most` of them. */
-export function ticks(from, to, most, steps = [1, 2, 5, 10]) {
+export function ticks(from, to, most) {
   const rough = (to - from) / most;
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = steps.map((size) => size * power).find((size) => size >= rough);
+  const step = [1, 2, 5, 10].map((size) => size * power).find((size) => size >= rough);
   return multiples(from, to, step);
 }
 

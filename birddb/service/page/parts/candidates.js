@@ -1,7 +1,7 @@
 // An identification: the verdict, what the context changed, and each candidate's evidence.
 
 import { button, h, prose } from "../lib/dom.js";
-import { line, metres, nameOf, ordinal, position } from "../lib/format.js";
+import { grouped, line, metres, nameOf, ordinal, position } from "../lib/format.js";
 import { evidenceMarks, evidenceOf } from "./evidence.js";
 import { icon } from "./icons.js";
 import { meter, speciesLink } from "./layout.js";
@@ -43,7 +43,7 @@ export function verdictOf(answer, bySound) {
 
 function remarks(candidate, rank) {
   const { audio_rank, distance_km, note, non_bird } = candidate;
-  const distance = distance_km != null && Math.round(distance_km).toLocaleString("en");
+  const distance = distance_km != null && grouped(Math.round(distance_km));
   return [
     audio_rank !== rank &&
       h(

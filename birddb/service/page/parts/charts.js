@@ -10,7 +10,7 @@ const BOTTOM = 22;
 const MOST_BANDS = 24;
 
 /** Bars from { value, title, label }, where only some have a label. */
-export function bars(entries) {
+function bars(entries) {
   const most = Math.max(...entries.map((entry) => entry.value));
   const words = (entry) => `${entry.title}: ${count(entry.value, "record")}`;
   const columns = entries.map((entry) =>

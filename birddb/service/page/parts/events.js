@@ -4,7 +4,7 @@ import { button, h, prose } from "../lib/dom.js";
 import { count, nameOf, stretch } from "../lib/format.js";
 import { evidenceOf } from "./evidence.js";
 import { icon } from "./icons.js";
-import { meter } from "./layout.js";
+import { latin, meter } from "./layout.js";
 import { working } from "./states.js";
 
 export function summaryOf(events) {
@@ -42,13 +42,7 @@ export function eventsOf(events, query, { mark, add }) {
         "summary",
         {},
         h("span.when", {}, stretch(event.start, event.end)),
-        h(
-          "span.species",
-          {},
-          h("b", {}, nameOf(event)),
-          " ",
-          event.common_name && h("i", {}, event.scientific_name),
-        ),
+        h("span.species", {}, h("b", {}, nameOf(event)), latin(event)),
         meter(event.confidence, "confidence"),
       ),
     );

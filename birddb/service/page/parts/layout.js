@@ -1,7 +1,7 @@
 // Pieces that several views share.
 
 import { button, h, percent } from "../lib/dom.js";
-import { nameOf, share } from "../lib/format.js";
+import { grouped, nameOf, share } from "../lib/format.js";
 import { href, remember } from "../lib/route.js";
 import { load } from "./states.js";
 
@@ -18,14 +18,14 @@ export function heading(title, tabs = [], current) {
   );
 }
 
+/** The scientific name, to follow a species' name unless it is that name. */
+export function latin(species) {
+  return species.common_name && [" ", h("i", {}, species.scientific_name)];
+}
+
 export function speciesLink(species) {
   const link = href("/library/species", { name: species.scientific_name });
-  return h(
-    "span.species",
-    {},
-    h("a", { href: link }, nameOf(species)),
-    species.common_name && [" ", h("i", {}, species.scientific_name)],
-  );
+  return h("span.species", {}, h("a", { href: link }, nameOf(species)), latin(species));
 }
 
 export function meter(value, label) {
@@ -73,7 +73,7 @@ export function paged({ size, page, read, render, nothing }) {
         control.disabled = target < 1 || target > last;
         return control;
       };
-      const range = `${offset + 1}–${offset + items.length} of ${total.toLocaleString("en")}`;
+      const range = `${offset + 1}–${offset + items.length} of ${grouped(total)}`;
       const steps = [step("Previous", number - 1), h("span", {}, range), step("Next", number + 1)];
       return [render(items), last > 1 && h("nav.pager", { "aria-label": "Pages" }, steps)];
     });

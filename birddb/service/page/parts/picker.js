@@ -3,6 +3,7 @@
 import { get } from "../lib/api.js";
 import { button, fill, h } from "../lib/dom.js";
 import { count, nameOf } from "../lib/format.js";
+import { latin } from "./layout.js";
 
 const MOST = 7;
 
@@ -61,7 +62,7 @@ export function pickSpecies(title, { asFilter = false } = {}) {
     if (typed !== input.value) return;
     const rows = found.items.map((one) => [
       one.scientific_name,
-      [nameOf(one), one.common_name && [" ", h("i", {}, one.scientific_name)]],
+      [nameOf(one), latin(one)],
       count(one.recordings, "recording"),
     ]);
     const known = found.items.flatMap((one) => [one.scientific_name, nameOf(one)]);

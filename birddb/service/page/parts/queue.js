@@ -2,6 +2,7 @@
 
 import { post } from "../lib/api.js";
 import { button, fill, h } from "../lib/dom.js";
+import { grouped } from "../lib/format.js";
 import { stop } from "../lib/player.js";
 import { remember } from "../lib/route.js";
 import { decided, session } from "../lib/session.js";
@@ -74,7 +75,7 @@ export function queue(kind, firstPage, startAt, signal) {
   function paint(entry) {
     const chip = entry.status && h(`span.chip${TONES[entry.status] ?? ".warn"}`, {}, entry.status);
     fill(entry.row, kind.row(entry.item), chip);
-    const total = firstPage.total.toLocaleString("en");
+    const total = grouped(firstPage.total);
     // How many of the unread pages were decided earlier is not known.
     const isFresh = !firstPage.items.some(kind.status);
     fill(progress, isFresh ? `${left().size} of ${total} decided` : `${total} in this list`);

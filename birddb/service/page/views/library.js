@@ -2,8 +2,10 @@
 
 import { get } from "../lib/api.js";
 import { h, percent } from "../lib/dom.js";
+import { grouped } from "../lib/format.js";
 import { remember } from "../lib/route.js";
 import { heading, paged, speciesLink, table } from "../parts/layout.js";
+import { needs } from "../parts/needs.js";
 import { empty } from "../parts/states.js";
 
 const TABS = [
@@ -13,10 +15,6 @@ const TABS = [
 const PAGE = 50;
 const FEWEST = 5;
 
-function number(value) {
-  return value.toLocaleString("en");
-}
-
 function amount({ recordings }, items) {
   const width = percent(recordings / Math.max(FEWEST, ...items.map((one) => one.recordings)));
   const few = recordings < FEWEST;
@@ -24,34 +22,12 @@ function amount({ recordings }, items) {
     "span.amount",
     { title: few && "It needs more references." },
     h("span.track", {}, h(few ? "span.few" : "span", { style: { width } })),
-    h("b", {}, number(recordings)),
+    h("b", {}, grouped(recordings)),
   );
 }
 
 function emptyLibrary() {
   return empty("The library is empty", "Add labelled recordings with `birddb ingest`.");
-}
-
-/** What a species' references lack, as chips. */
-export function needs({ lacks, known_from, missing_seasons, missing_sound_types }) {
-  if (known_from !== "audio") {
-    return h(
-      "span.chip.warn",
-      {},
-      known_from === "metadata" ? "any audio" : "any reference: only heard in the background",
-    );
-  }
-  const words = {
-    seasons: missing_seasons.length > 3 ? "dates" : "other seasons",
-    "sound types": missing_sound_types.map((type) => `${type}s`).join(" and "),
-  };
-  return lacks.map((lack) =>
-    h(
-      `span.chip${lack === "references" ? ".warn" : ""}`,
-      { title: lack === "seasons" && `None from ${missing_seasons.join(", ")}` },
-      words[lack] ?? `more ${lack}`,
-    ),
-  );
 }
 
 export function libraryView({ search = "", page }) {
@@ -73,7 +49,7 @@ export function libraryView({ search = "", page }) {
       items.some((one) => one.family) && ["Family", (one) => one.family],
       items.some((one) => one.without_audio) && [
         "Without audio",
-        (one) => number(one.without_audio),
+        (one) => grouped(one.without_audio),
         ".number",
       ],
       ["Recordings", (one) => amount(one, items), ".number"],
@@ -94,9 +70,9 @@ export function libraryView({ search = "", page }) {
 export function gapsView({ page }) {
   const columns = [
     ["Species", speciesLink],
-    ["References", (one) => number(one.with_audio), ".number"],
-    ["Recordists", (one) => number(one.recordists), ".number"],
-    ["Places", (one) => number(one.places), ".number"],
+    ["References", (one) => grouped(one.with_audio), ".number"],
+    ["Recordists", (one) => grouped(one.recordists), ".number"],
+    ["Places", (one) => grouped(one.places), ".number"],
     ["Needs", (one) => h("div.chips", {}, needs(one))],
   ];
   const list = paged({

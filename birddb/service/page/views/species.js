@@ -5,10 +5,10 @@ import { h } from "../lib/dom.js";
 import { count, line, nameOf } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { elevationBars, hourBars, monthBars, placesPlot } from "../parts/charts.js";
-import { paged } from "../parts/layout.js";
+import { latin, paged } from "../parts/layout.js";
+import { needs } from "../parts/needs.js";
 import { recordingFigure } from "../parts/recording.js";
 import { empty, load } from "../parts/states.js";
-import { needs } from "./library.js";
 
 function chart(title, values, draw, lack) {
   const content = values.some(Boolean)
@@ -55,13 +55,7 @@ export function speciesView({ name, page }) {
       h(
         "div.heading",
         {},
-        h(
-          "h1.species",
-          {},
-          nameOf(species),
-          " ",
-          species.common_name && h("i", {}, species.scientific_name),
-        ),
+        h("h1.species", {}, nameOf(species), latin(species)),
         h("a", { href: review }, "Review its detections"),
       ),
       h(
