@@ -86,5 +86,5 @@ def _required_index(connection: Connection, method: str | None) -> StoredIndex:
 def _no_neighbours(name: str) -> UsageError:
     return UsageError(
         f"The {name} method only names the bird of a whole file, so it cannot detect, find similar"
-        " sounds, audit or prune. Choose another --method, such as texture."
+        " sounds, audit or prune. Choose another --method."
     )
