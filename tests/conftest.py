@@ -1,5 +1,8 @@
+import contextlib
 import glob
+import io
 import itertools
+import logging
 import os
 import pwd
 import socket
@@ -7,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psycopg
@@ -16,6 +20,7 @@ from harness.miniature import few_foils, load_released
 from hypothesis import settings
 
 import birddb
+import birddb.cli
 from birddb.demo import write_collection
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
 
@@ -50,7 +55,7 @@ class Server:
     def database(self, template="template0"):
         name = f"test_{next(_numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         return name
 
     def url(self, name):
@@ -119,22 +124,22 @@ def system_server():
         if user:
             os.chown(folder, pwd.getpwnam(user).pw_uid, -1)
 
-        def call(program, *arguments):
+        def manage(program, *arguments):
             command = [f"{programs[0]}/{program}", "-D", "data", *arguments]
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         Path(folder, "password").write_text("hunter2")
         Path(folder, "password").chmod(0o644)
-        call(
+        manage(
             "initdb", "-N", "-E", "UTF8", "-U", "admin", "-A", "scram-sha-256", "--pwfile=password"
         )
-        call("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k ''")
+        manage("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k ''")
         yield (
             lambda role, password="hunter2": (
                 f"postgresql://{role}:{password}@127.0.0.1:{port}/postgres"
             )
         )
-        call("pg_ctl", "stop", "-m", "immediate")
+        manage("pg_ctl", "stop", "-m", "immediate")
 
 
 @pytest.fixture
@@ -182,6 +187,22 @@ def run(*arguments, env=None, cwd=None):
     )
     assert "Traceback" not in done.stderr
     return done
+
+
+def run_here(*arguments, env=None):
+    """Do as `run` does, but in this process, which saves a second of imports."""
+    arguments = ["birddb", *map(str, arguments)]
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2))
+    with (
+        mock.patch.dict(os.environ, {key: str(value) for key, value in (env or {}).items()}),
+        mock.patch.object(sys, "argv", arguments),
+        mock.patch.object(logging.root, "handlers", []),  # So that warnings go to stderr.
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        status = birddb.cli._run()
+    out.seek(0), err.seek(0)
+    return subprocess.CompletedProcess(arguments, status, out.read(), err.read())
 
 
 def best(library, audio, **options):

@@ -1,7 +1,7 @@
 import json
 
 import soundfile
-from conftest import run
+from conftest import run_here
 
 
 def test_a_clean_library_has_no_suspects(stocked):
@@ -12,7 +12,7 @@ def test_a_wrong_label_is_listed_with_what_it_resembles_even_after_pruning(stock
     stocked.relabel(1, species="Synthetica gravis")
     stocked.prune()
     (suspect,) = map(
-        json.loads, run("audit", "--format=json", "--db", stocked.url()).stdout.splitlines()
+        json.loads, run_here("audit", "--format=json", "--db", stocked.url()).stdout.splitlines()
     )
     assert (suspect["recording_id"], suspect["problem"]) == (1, "mislabelled")
     assert suspect["resembles"] == "Synthetica ascendens"

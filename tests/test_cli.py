@@ -9,37 +9,26 @@ import sys
 
 import pytest
 import typer
-from conftest import ROOT, command, run
+from conftest import ROOT, command, run, run_here
 
 from birddb.cli import app
 
 
 @pytest.fixture
 def cli(stocked):
-    return lambda *arguments: run(*arguments, env={"BIRDDB_URL": stocked.url()})
+    return lambda *arguments: run_here(*arguments, env={"BIRDDB_URL": stocked.url()})
 
 
 def objects(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_identify_keeps_its_contract(cli, collection, tmp_path):
+def test_identify_keeps_its_contract(stocked, collection, tmp_path):
     query = collection / "queries/gravis-1.flac"
-    place = (
-        "--lat",
-        "18.15",
-        "--lon",
-        "-66.99",
-        "--alt",
-        "0",
-        "--time",
-        "6:05",
-        "--date",
-        "2024-05-03",
-    )
-    done = cli(
-        "identify", query, tmp_path / "gone.wav", query, *place, "--top", "2", "--format", "json"
-    )
+    place = "--lat", "18.15", "--lon", "-66.99", "--alt", "0"
+    place += "--time", "6:05", "--date", "2024-05-03"
+    files, options = (query, tmp_path / "gone.wav", query), ("--top", "2", "--format", "json")
+    done = run("identify", *files, *place, *options, env={"BIRDDB_URL": stocked.url()})
     assert done.returncode == 1
     assert done.stderr == f"error: {tmp_path}/gone.wav: No such file or directory.\n"
     answer, again = objects(done)
@@ -127,7 +116,7 @@ def test_db_may_come_before_or_after_the_command(stocked):
         ["--db", stocked.url(), "index", "list"],
         ["index", "list", "--db", stocked.url()],
     ):
-        assert "texture (default)" in run(*arguments).stdout
+        assert "texture (default)" in run_here(*arguments).stdout
 
 
 def test_a_terminal_gets_a_progress_bar_on_stderr(library, collection):

@@ -3,9 +3,11 @@ import json
 import shutil
 
 import pytest
-from conftest import assert_buckets_hold_each_code_once, best, run, sql
+from conftest import assert_buckets_hold_each_code_once, best, run_here, sql
 
 from birddb import Context
+
+pytestmark = pytest.mark.usefixtures("quick_fits")
 
 
 @pytest.fixture
@@ -73,7 +75,7 @@ def test_a_dry_run_shows_the_values_and_stores_nothing(stocked, table, song):
     rows = table(
         "a.wav;Low Hooter;52,5;5,25;x\nb.wav;Wren;91;5;y", "file;species;Breite;lon;recordst"
     )
-    done = run(
+    done = run_here(
         "ingest",
         rows,
         "--dry-run",
@@ -100,7 +102,7 @@ def test_one_command_mends_a_moved_folder_and_a_rearranged_one(library, song, tm
     library.ingest(tmp_path / "old")
     shutil.copytree(tmp_path / "old", tmp_path / "disk/new", copy_function=shutil.copy)
     shutil.rmtree(tmp_path / "old")
-    assert run("relocate", tmp_path / "disk", "--db", library.url()).returncode == 0
+    assert run_here("relocate", tmp_path / "disk", "--db", library.url()).returncode == 0
     assert library.status().roots == {"old": str(tmp_path / "disk/new")}
 
     (tmp_path / "flat").mkdir()

@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
-from conftest import run
+from conftest import run_here
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -205,7 +205,7 @@ def test_evaluate_counts_events_on_annotated_audio(stocked, soundscape):
     assert {one.scientific_name: one.f1 for one in events.per_species} == {
         NAMES[voice]: f1 for voice, f1 in ((0, 1), (2, 1), (3, 0), (5, 0))
     }
-    done = run("evaluate", soundscape, "--min-confidence", "1", "--db", stocked.url())
+    done = run_here("evaluate", soundscape, "--min-confidence", "1", "--db", stocked.url())
     assert "found 0 of 3" in done.stdout
 
 
@@ -246,7 +246,7 @@ def test_unlabelled_audio_is_searched_but_never_answers_or_undoes_a_label(stocke
     assert (first.recording, first.scientific_name) == (str(path), None)
     assert stocked.evaluate().queries == 42
     stocked.prune()
-    assert "(unlabelled)" in run("similar", other, "--db", stocked.url()).stdout
+    assert "(unlabelled)" in run_here("similar", other, "--db", stocked.url()).stdout
 
     stocked.ingest(path, species=NAMES[7])
     assert stocked.identify(other).candidates[0].scientific_name == NAMES[7]

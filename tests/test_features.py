@@ -69,10 +69,15 @@ def test_the_shape_is_a_two_dimensional_fourier_magnitude():
 LONG_SONG = sing(VOICES[1], np.random.default_rng(0), duration_s=80)
 
 
+@pytest.fixture(scope="module")
+def whole():
+    return describe(LONG_SONG)
+
+
 @settings(max_examples=8)
 @given(st.lists(st.integers(0, len(LONG_SONG)), max_size=30))
-def test_descriptors_do_not_depend_on_where_blocks_end(cuts):
-    whole, in_blocks = describe(LONG_SONG), describe(*np.split(LONG_SONG, sorted(cuts)))
+def test_descriptors_do_not_depend_on_where_blocks_end(whole, cuts):
+    in_blocks = describe(*np.split(LONG_SONG, sorted(cuts)))
     assert len(whole[1]) > 300
     np.testing.assert_array_equal(whole[1], in_blocks[1])
     np.testing.assert_allclose(whole[0], in_blocks[0], atol=1e-5)

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from conftest import run
+from conftest import run_here
 
 from birddb import InputError
 from birddb.sources import read_sources
@@ -170,11 +170,11 @@ def test_the_command_ingests_what_it_fetches_and_resumes(site, library, song):
     ]
     url = f"http://127.0.0.1:{site.server_port}/api"
     env = {"XENO_CANTO_KEY": KEY, "XENO_CANTO_URL": url, "BIRDDB_URL": library.url()}
-    said = [run("fetch", "gen:parus", "--to", site.folder, env=env).stdout for _ in range(2)]
+    said = [run_here("fetch", "gen:parus", "--to", site.folder, env=env).stdout for _ in range(2)]
     assert said == ["Added 1 recording.\n", "Added 0 recordings; 1 unchanged.\n"]
     (tit,) = library.recordings("Parus major")
     assert (tit.catalogue_id, tit.recordist, tit.licence) == ("XC1", "Ann", "https://cc.example/by")
-    done = run("fetch", "gen:parus", env=env | {"XENO_CANTO_KEY": ""})
+    done = run_here("fetch", "gen:parus", env=env | {"XENO_CANTO_KEY": ""})
     assert (done.returncode, "XENO_CANTO_KEY" in done.stderr) == (2, True)
 
 

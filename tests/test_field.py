@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from conftest import command, run, sql
+from conftest import command, run_here, sql
 from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
@@ -537,7 +537,7 @@ def test_a_killed_batch_goes_on_where_it_stopped(stocked, tmp_path):
         killed.kill()
     stored = rows(stocked, "analyses")
     assert 0 < stored < 24
-    done = run(*arguments)
+    done = run_here(*arguments)
     assert (done.returncode, done.stdout.startswith(first)) == (0, True)
     assert "done already" in done.stderr
     assert rows(stocked, "analyses") == 24

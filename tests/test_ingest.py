@@ -14,6 +14,8 @@ from conftest import assert_buckets_hold_each_code_once, best, command, sql
 import birddb
 from birddb import Context, InputError
 
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
 
 def table(folder, *rows, header="file,species"):
     (folder / "t.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
@@ -218,7 +220,6 @@ def test_options_give_the_metadata(library, song):
     assert (found.latitude, found.local_time, found.recordist) == (59.9, dt.time(6), "Ann")
 
 
-@pytest.mark.usefixtures("quick_fits")
 def test_a_library_grown_from_one_file_refits_itself(library, collection):
     for path in sorted((collection / "reference").glob("*-[123].flac")):
         library.ingest(path, species="Synthetica " + path.name.split("-")[0])
@@ -262,7 +263,6 @@ def test_answers_say_when_the_index_lacks_recordings(library, song):
     assert "lacks 1 of" in library.identify(song("q.wav")).note
 
 
-@pytest.mark.usefixtures("quick_fits")
 def test_a_refit_notices_other_audio_of_the_same_size_and_time(library, song):
     path = song("a.wav", 0)
     library.ingest(path, species="Wren")
@@ -272,7 +272,6 @@ def test_a_refit_notices_other_audio_of_the_same_size_and_time(library, song):
         library.build_index()
 
 
-@pytest.mark.usefixtures("quick_fits")
 def test_removal_can_be_undone_before_or_after_compaction_and_refit(stocked, collection):
     query = collection / "queries/cadens-1.flac"
     before = stocked.identify(query)
@@ -315,7 +314,6 @@ def test_a_killed_ingest_resumes(library, song, tmp_path):
     assert_buckets_hold_each_code_once(library)
 
 
-@pytest.mark.usefixtures("quick_fits")
 def test_ingests_a_rebuild_and_queries_at_once(stocked, collection, song, tmp_path):
     for number in range(40):
         song(f"more/Voice {number % 4}/{number}.wav", number % 4)

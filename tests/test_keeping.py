@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import assert_buckets_hold_each_code_once, best, run, sql
+from conftest import assert_buckets_hold_each_code_once, best, run_here, sql
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -190,8 +190,8 @@ def test_an_older_schema_is_backed_up_as_it_is_and_restored_to_todays(
 ):
     sql(released, "CREATE TABLE birddb.mine AS SELECT 1 AS id")
     file = tmp_path / "old.zip"
-    assert "35 recordings" in run("db", "backup", file, "--db", released).stderr
-    done = run("db", "restore", file, "--db", library.url())
+    assert "35 recordings" in run_here("db", "backup", file, "--db", released).stderr
+    done = run_here("db", "restore", file, "--db", library.url())
     assert (done.returncode, "not restored: mine" in done.stderr) == (0, True)
     old = Library(released)
     assert old.upgrade() == ("0002", schema_versions()[-1])
@@ -237,6 +237,7 @@ SHORTENED = "entries = substr(entries, 2)"
 FLIPPED = "entries = set_bit(entries, 3, 1 - get_bit(entries, 3))"
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_each_kind_of_damage_is_found_and_repaired_to_the_same_answers(stocked, song, answers):
     path = song("lesson.wav", 7)
     stocked.add_reference(path, species=NEW, end_s=2)
@@ -310,12 +311,12 @@ def test_damage_that_needs_lost_audio_is_left_until_that_is_settled(stocked, son
     sql(stocked, "DELETE FROM birddb.stored_audio")
     sql(stocked, "DELETE FROM birddb.code_pieces WHERE recording_id = 43")
     before = contents(stocked)
-    done = run("check", "--repair", "--format=json", "--db", stocked.url())
+    done = run_here("check", "--repair", "--format=json", "--db", stocked.url())
     left = [(d["part"], d["recording_ids"]) for d in json.loads(done.stdout)["damage"]]
     assert (done.returncode, left) == (1, [("codes", [43]), ("store", [43])])
     assert "add the same file again" in done.stderr
     assert contents(stocked) == before
 
     stocked.add_reference(path, species=NEW)
-    done = run("check", "--repair", "--db", stocked.url())
+    done = run_here("check", "--repair", "--db", stocked.url())
     assert (done.returncode, done.stdout.endswith("all is sound.\n")) == (0, True)

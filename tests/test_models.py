@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import pytest
 import soundfile
-from conftest import assert_buckets_hold_each_code_once, best, run
+from conftest import assert_buckets_hold_each_code_once, best, run_here
 from hypothesis import given
 from hypothesis import strategies as st
 from onnx import helper, numpy_helper
@@ -109,10 +109,11 @@ def test_other_weights_are_refused_and_a_client_without_any_still_ingests(embedd
     elsewhere = query.with_name("tiny.onnx")
     elsewhere.write_bytes(right)
     options = "--model-dir", elsewhere.parent, "--format", "json", "--db", embedded.url()
-    assert json.loads(run("index", "build", *options).stdout)["behind"] == 0
+    assert json.loads(run_here("index", "build", *options).stdout)["behind"] == 0
     assert best(embedded, query) == "Synthetica ascendens"
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_a_refit_needs_no_audio_and_dropping_restores_the_default(library, model, song, tmp_path):
     for voice in range(3):
         library.ingest(song(f"in/{voice}.wav", voice), species=f"Voice {voice}")
@@ -235,11 +236,12 @@ def record(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_the_download_shows_the_licence_and_is_made_once(library, weights, record):
     with zipfile.ZipFile(record, "w") as archive:
         archive.write(weights / birdnet.WEIGHTS[0], "audio-model.tflite")
         archive.write(weights / birdnet.LABELS[0], "labels/en_us.txt")
-    done = run("index", "build", "birdnet", "--db", library.url())
+    done = run_here("index", "build", "birdnet", "--db", library.url())
     assert done.returncode == 0
     assert "CC BY-NC-SA 4.0" in done.stderr
     assert "index build birdnet --default" in done.stderr

@@ -1,8 +1,10 @@
 import pytest
-from conftest import best, run, sql
+from conftest import best, run_here, sql
 
 from birddb import InputError
 from birddb.names import binomial
+
+pytestmark = pytest.mark.usefixtures("quick_fits")
 
 HEADER = "TAXON_ORDER,CATEGORY,SPECIES_CODE,PRIMARY_COM_NAME,SCI_NAME,ORDER1,FAMILY,REPORT_AS\n"
 TAXA = """\
@@ -100,8 +102,8 @@ def test_a_persons_renames_and_merges_outlast_tables_and_taxonomies(
     )
     library.ingest(taxonomy(), table)
     db = "--db", library.url()
-    assert run("species", "merge", "lesred1", "--into", "Common Redpoll", *db).returncode == 0
-    assert run("species", "rename", "eurjac", "Coloeus monedula", *db).returncode == 0
+    assert run_here("species", "merge", "lesred1", "--into", "Common Redpoll", *db).returncode == 0
+    assert run_here("species", "rename", "eurjac", "Coloeus monedula", *db).returncode == 0
     report = library.ingest(taxonomy(), table)
     assert (report.unchanged, report.relabelled, report.failures) == (3, [], [])
     assert labels(library) == ["Acanthis flammea"] * 2 + ["Coloeus monedula"]

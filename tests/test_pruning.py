@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import soundfile
-from conftest import assert_buckets_hold_each_code_once, best, run, sql
+from conftest import assert_buckets_hold_each_code_once, best, run_here, sql
 
 import birddb
 from birddb.scoring import discrimination
@@ -99,7 +99,7 @@ def test_a_refit_on_growth_stays_pruned_and_an_explicit_build_does_not(cluttered
 
 
 def test_the_command_reports_each_species(cluttered):
-    done = run("prune", "--db", cluttered.url())
+    done = run_here("prune", "--db", cluttered.url())
     assert len(done.stdout.splitlines()) == 8
     assert done.stderr.startswith("Pruned ")
-    assert run("prune", "--undo", "--db", cluttered.url()).stderr.startswith("All ")
+    assert run_here("prune", "--undo", "--db", cluttered.url()).stderr.startswith("All ")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import soundfile
-from conftest import KNOWN, best, run
+from conftest import KNOWN, best, run_here
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,7 +83,7 @@ def test_a_non_bird_label_absorbs_what_was_a_false_alarm(stocked, tmp_path):
     *lessons, query = sorted(tmp_path.glob("gate*"))
     assert stocked.identify(query).verdict != "no_match"
 
-    run("ingest", *lessons, "--species", "Gate", "--non-bird", "--db", stocked.url())
+    run_here("ingest", *lessons, "--species", "Gate", "--non-bird", "--db", stocked.url())
     answer = stocked.identify(query)
     assert (answer.verdict, answer.note) == (
         "no_match",

@@ -9,7 +9,7 @@ import time
 from importlib.metadata import distribution
 
 import pytest
-from conftest import best, run, sql
+from conftest import best, run_here, sql
 
 from birddb import BirddbError, Library
 from birddb.db import store
@@ -94,7 +94,7 @@ def test_every_query_gives_the_primarys_answer(pair, collection, tmp_path):
 
 def test_detect_stores_nothing_and_says_so(pair, collection):
     query = collection / "queries/gravis-1.flac"
-    done = run("detect", query, "--min-confidence=0", "--db", pair.replica.url())
+    done = run_here("detect", query, "--min-confidence=0", "--db", pair.replica.url())
     assert (done.returncode, "Synthetica gravis" in done.stdout) == (0, True)
     assert "nothing is stored" in done.stderr
     assert pair.primary.runs() == []

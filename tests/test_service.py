@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from conftest import KNOWN, command, run, sql
+from conftest import KNOWN, command, run_here, sql
 from PIL import Image
 from serving import TOKEN, Client, field_recording, serving
 
@@ -305,7 +305,7 @@ def test_a_port_in_use_is_an_error(library):
 
 def test_the_command_serves_read_only_behind_a_token(unchanged, query, tmp_path):
     (tmp_path / "token").write_text(TOKEN + "\n")
-    assert run("serve", env={"BIRDDB_TOKEN": "short"}).returncode == 2
+    assert run_here("serve", env={"BIRDDB_TOKEN": "short"}).returncode == 2
     options = "--port", 0, "--read-only", "--token-file", tmp_path / "token"
     arguments = command("serve", *options, "--db", unchanged.url())
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
@@ -424,6 +424,7 @@ def test_an_audit_is_kept_until_the_library_changes(own, stocked, monkeypatch):
     assert suspects() == {a}
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_advice_is_what_a_caller_can_follow(own, stocked, query):
     assert "--" not in refusal(own.upload("/api/identify", query, all_species=True), 422)
     stocked.build_index("forest", parameters={"trees": 2}, default=True)

@@ -3,13 +3,15 @@ import json
 import numpy as np
 import pytest
 import soundfile
-from conftest import best, run
+from conftest import best, run_here
 from hypothesis import given
 from hypothesis import strategies as st
 
 from birddb import Span
 from birddb.scoring.spans import SpanIndex
 from birddb.synthesis.songs import RATE_HZ, VOICES, sing
+
+pytestmark = pytest.mark.usefixtures("quick_fits")
 
 spans = st.tuples(st.integers(1, 3), st.integers(0, 20), st.integers(0, 8), st.integers(0, 4))
 
@@ -73,7 +75,7 @@ def test_new_annotations_replace_the_old_with_no_audio_decoded(library, dawn, so
     assert (report.updated, "1 of its earlier spans" in report.notes[0]) == (1, True)
     assert library.recordings()[0].spans == (Span("Riser", 0, 6), Span("Buzzer", 16, 21))
     assert best(library, song("a.wav", 5)) == "Buzzer"
-    (listed,) = run("list", "--format", "json", "--db", library.url()).stdout.splitlines()
+    (listed,) = run_here("list", "--format", "json", "--db", library.url()).stdout.splitlines()
     assert json.loads(listed)["spans"][1] == {"species": "Buzzer", "start_s": 16, "end_s": 21}
 
 

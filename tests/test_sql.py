@@ -9,7 +9,7 @@ import subprocess
 from decimal import Decimal
 
 import pytest
-from conftest import command, run, sql
+from conftest import command, run_here, sql
 
 import birddb
 from birddb import BirddbError, UsageError
@@ -32,7 +32,7 @@ def shelf(server, _templates):
 
 
 def printed(library, *arguments):
-    done = run("sql", *arguments, "--db", library.url())
+    done = run_here("sql", *arguments, "--db", library.url())
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -154,7 +154,7 @@ def test_csv_from_stdin_cannot_command_a_terminal(shelf):
 def test_a_wrong_query_in_a_file_is_pointed_at(shelf, tmp_path):
     path = tmp_path / "query.sql"
     path.write_text("-- é\r\nSELECT 'é', recordst\r\nFROM recordings_view", "utf-8-sig")
-    done = run("sql", "--file", path, "--db", shelf.url())
+    done = run_here("sql", "--file", path, "--db", shelf.url())
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.splitlines() == [
         'error: column "recordst" does not exist',
@@ -171,5 +171,5 @@ def test_a_wrong_query_in_a_file_is_pointed_at(shelf, tmp_path):
     [([], 2, "Give one of"), (["--fromat=csv"], 2, "no option"), (["--file", "gone"], 1, "gone: ")],
 )
 def test_a_wrong_call(arguments, status, message):
-    done = run("sql", *arguments)
+    done = run_here("sql", *arguments)
     assert (done.returncode, message in done.stderr) == (status, True)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from conftest import assert_buckets_hold_each_code_once, best, run, sql
+from conftest import assert_buckets_hold_each_code_once, best, run_here, sql
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -275,7 +275,7 @@ def test_a_taught_detection_is_a_reference_of_its_own_seconds_and_moment(stocked
 
 def test_the_commands_review_list_and_undo(stocked, night):
     def cli(*arguments):
-        return run("review", *arguments, "--db", stocked.url())
+        return run_here("review", *arguments, "--db", stocked.url())
 
     done = cli("reject", 99, 2, "--by", "=Ann")
     assert (done.returncode, "night.wav 45.0-48.5 s" in done.stdout) == (1, True)

@@ -4,15 +4,15 @@ It was made from 35 synthetic songs, seven of each of the first five voices. The
 relabelled, the second removed, and the index built with 128 bits and pruned. The audio is gone.
 """
 
-from conftest import assert_buckets_hold_each_code_once, run
+from conftest import assert_buckets_hold_each_code_once, run_here
 
 import birddb
 from birddb.synthesis.songs import VOICES
 
 
 def test_a_released_library_opens_whole_without_its_audio(released, song):
-    assert "birddb db upgrade" in run("status", "--db", released).stderr
-    assert run("db", "upgrade", "--db", released).returncode == 0
+    assert "birddb db upgrade" in run_here("status", "--db", released).stderr
+    assert run_here("db", "upgrade", "--db", released).returncode == 0
     library = birddb.Library(released)
     status = library.status()
     assert (status.recordings, status.removed, status.species) == (34, 1, 6)
