@@ -7,11 +7,12 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
-from birddb.arrays import Floats
 from birddb.audio import faults, flac, m4a, mp3, ogg, wav
 from birddb.audio.blocks import BLOCK_FRAMES, MOST_CHANNELS, Block
 from birddb.audio.pieces import Piece, after_id3, mapped
@@ -119,7 +120,7 @@ def until_fault(sound: soundfile.SoundFile) -> Generator[Block, None, Exception 
         if count <= 0:
             break
         position += count
-        read: Floats = samples[:count]
+        read: NDArray[Any] = samples[:count]
         yield Block(read * np.float32(2**-15) if is_16_bit else read, sound.samplerate)
     return fault
 

@@ -29,7 +29,7 @@ class Matches(NamedTuple):
 
     def part(self, rows: slice) -> "Matches":
         """Take those of some of the query's codes."""
-        return self._make(column[rows] for column in self)
+        return Matches._make(column[rows] for column in self)
 
 
 @dataclass(frozen=True)
