@@ -10,7 +10,7 @@ from birddb.db.shipped import query
 
 _SPARE_SHARE, _SPARE_BYTES = 0.05, 2_000_000  # Less free space than either is left for later rows.
 _STEPS, _MOST_PAGES = 200, 256
-_PATIENCE_S = 30
+_PATIENCE_S, _PAGES_A_SECOND = 30, 500  # A small table is not worth a long wait.
 _MANY_ROWS = 1_000
 
 
@@ -21,11 +21,11 @@ def tidy_up(connection: Connection) -> None:
     mend that too, but holds up queries. If a long job still reads the old rows, the next rebuild
     uses their space.
     """
-    if _vacuum(connection, list(_bloated(connection))) and (tables := _bloated(connection)):
+    if _vacuum(connection, _bloated(connection)) and (tables := _bloated(connection)):
         with writing(connection):
             for table, pages in tables.items():
                 _move_to_the_start(connection, table, pages)
-        _vacuum(connection, list(tables))
+        _vacuum(connection, tables)
     connection.execute(query("tidy_up"))
 
 
@@ -65,10 +65,10 @@ def _move_to_the_start(connection: Connection, table: str, pages: int) -> None:
             return
 
 
-def _vacuum(connection: Connection, tables: list[str]) -> bool:
+def _vacuum(connection: Connection, tables: dict[str, int]) -> bool:
     """Vacuum once nobody can see the deleted rows, or give up and return False."""
     (mark,) = connection.execute(query("transaction_mark")).fetchall()
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + min(_PATIENCE_S, 1 + sum(tables.values()) / _PAGES_A_SECOND)
     while tables and connection.execute(query("older_readers"), mark).fetchall()[0].found:
         if time.monotonic() > deadline:
             return False
