@@ -80,6 +80,12 @@ def test_builds_prunes_and_undos_leave_the_files_little_larger_than_their_codes(
                 ((size,),) = sql(stocked, f"SELECT pg_table_size('birddb.{table}')")
                 assert size < 1.08 * each * count * len(ids) + 80_000, (step.__name__, table)
     assert stocked.check().damage == ()
+    ((held,),) = sql(
+        stocked,
+        "SELECT length(arrays) + length(search_arrays)"
+        " + (SELECT sum(length(entries)) FROM birddb.buckets) FROM birddb.indexes",
+    )
+    assert stocked.indexes()[0].size_bytes == held
 
 
 def test_an_index_of_the_first_format_is_read_and_written_in_it(bare_url):

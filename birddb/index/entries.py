@@ -61,8 +61,9 @@ def by_prefix(entries: Entries, prefixes: Ints) -> Iterator[tuple[int, bytes]]:
         entries = bare
     order = np.argsort(prefixes, kind="stable")
     present, starts = np.unique(prefixes[order], return_index=True)
+    opaque = entries.view(f"V{entries.itemsize}")
     for prefix, rows in zip(present, np.split(order, starts[1:]), strict=False):
-        yield int(prefix), entries[rows].tobytes()
+        yield int(prefix), opaque[rows].tobytes()
 
 
 @functools.cache

@@ -37,9 +37,10 @@ SELECT foils FROM birddb.indexes WHERE id = %s;
 UPDATE birddb.indexes SET foils = %s WHERE id = %s;
 
 -- name: index_bytes
--- The size of what a search reads: the fitted arrays and the buckets.
+-- The size of what a search reads: the fitted arrays, and the buckets, which are too long to add up.
 SELECT octet_length(arrays) + coalesce(octet_length(search_arrays), 0) + (
-    SELECT coalesce(sum(octet_length(entries)), 0) FROM birddb.buckets WHERE index_id = i.id
+    SELECT coalesce(sum(codes + dead_codes) * ((i.parameters ->> 'bits')::int / 8 + 8), 0)
+    FROM birddb.index_pages WHERE index_id = i.id
 ) AS bytes
 FROM birddb.indexes i WHERE id = %s;
 
