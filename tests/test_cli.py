@@ -119,9 +119,9 @@ def test_db_may_come_before_or_after_the_command(stocked):
         assert "texture (default)" in run_here(*arguments).stdout
 
 
-def test_a_terminal_gets_a_progress_bar_on_stderr(library, collection):
+def test_a_terminal_gets_a_progress_bar_on_stderr(stocked, collection):
     terminal, other_end = pty.openpty()
-    arguments = command("ingest", collection / "reference.csv", "--db", library.url())
+    arguments = command("ingest", collection / "queries.csv", "--db", stocked.url())
     environment = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(
         arguments, stdout=subprocess.PIPE, stderr=other_end, env=environment
@@ -131,9 +131,9 @@ def test_a_terminal_gets_a_progress_bar_on_stderr(library, collection):
         with contextlib.suppress(OSError):  # How Linux says that the other end has closed.
             while more := os.read(terminal, 4096):
                 drawn += more
-        assert process.stdout.read() == b"Added 42 recordings.\n"
+        assert process.stdout.read() == b"Added 16 recordings.\n"
     os.close(terminal)
-    assert b"/42" in drawn
+    assert b"/16" in drawn
 
 
 def test_identify_avoids_the_slow_imports(stocked, collection):

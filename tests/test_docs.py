@@ -1,15 +1,15 @@
 import re
-import subprocess
-import sys
 
 from conftest import ROOT
 
 
-def test_the_python_example_runs(library, collection, tmp_path, monkeypatch):
+def test_the_python_example_runs(library, collection, tmp_path, monkeypatch, capsys):
     (tmp_path / "songs").symlink_to(collection)
     monkeypatch.setenv("BIRDDB_URL", library.url())
     code = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    printed = capsys.readouterr().out
     assert printed.startswith("42 []\nSynthetica cadens")
     assert printed.endswith("\n1.0\n")
 

@@ -44,7 +44,7 @@ def test_the_arrays_predict_what_scikit_learns_forest_does():
 
 
 @pytest.fixture
-def forested(stocked):
+def forested(quick_fits, stocked):
     stocked.build_index("forest", {"trees": 25})
     return stocked
 

@@ -94,6 +94,7 @@ def test_a_small_library_withholds_confidence(library, song):
         ({"time": dt.time(23, 30)}, {"time": dt.time(10)}, {"time": dt.time(0, 30)}, None),
     ],
 )
+@pytest.mark.usefixtures("quick_fits")
 def test_context_decides_between_species_that_sound_alike(
     library, tmp_path, one, other, near_one, near_other
 ):
@@ -124,6 +125,7 @@ def test_context_that_the_library_cannot_use_changes_nothing(stocked, collection
     assert stocked.identify(query, context=context) == stocked.identify(query)
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_nearest_records_are_great_circles_and_wrap_at_midnight(library, song):
     for name, latitude, hour in (("a.wav", 80, 23), ("b.wav", 10, 12)):
         context = Context(latitude=latitude, longitude=180, elevation_m=hour, time=dt.time(hour))

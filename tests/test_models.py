@@ -67,7 +67,7 @@ def model(tmp_path):
 
 
 @pytest.fixture
-def embedded(stocked, model):
+def embedded(stocked, model, quick_fits):
     stocked.build_index("onnx", DESCRIPTION, model_dir=model.parent, default=True)
     return stocked
 
@@ -182,6 +182,7 @@ def test_the_cut_down_birdnet_gives_the_published_graphs_logits(weights):
         assert ours.logits(ours.embed(window)) == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_birdnet_adds_its_own_species_and_yields_to_corrections(
     library, weights, shared, song, tmp_path
 ):
