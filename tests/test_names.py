@@ -2,7 +2,10 @@ import pytest
 from conftest import best, run_here, sql
 
 from birddb import InputError
+from birddb.db.database import Database
 from birddb.names import binomial
+from birddb.workflows.lookup import name_meant, species_meant
+from birddb.workflows.naming import Names
 
 pytestmark = pytest.mark.usefixtures("quick_fits")
 
@@ -42,6 +45,19 @@ def labels(library):
 )
 def test_only_a_subspecies_is_folded(name, species):
     assert binomial(name) == species
+
+
+def test_one_name_is_looked_up_as_among_all_of_them(stocked):
+    first, second, third = (one.scientific_name for one in stocked.species()[:3])
+    stocked.rename_species(first, "Nova avis", common_name="New Bird")
+    stocked.alias_species(second, "Twin")
+    sql(stocked, "INSERT INTO birddb.species (scientific_name, name_key) VALUES ('Twin', 'twin')")
+    with Database(stocked.url()).snapshot() as connection:
+        names = Names(connection)
+        for name in (first, "NOVA_avis", "new bird", "twin", third, f"{third} minor"):
+            assert name_meant(connection, name) == names.meant_by(name)
+            assert species_meant(connection, name) == names.species(name)
+        assert [name_meant(connection, name) for name in ("No such", "a\0")] == ["No such", "a\0"]
 
 
 def test_every_kind_of_name_leads_to_one_species(library, song, taxonomy):

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from birddb.db.database import Connection
 from birddb.db.shipped import query
-from birddb.names import is_unlabelled, name_key
+from birddb.names import is_text, is_unlabelled, name_key
 
 NameSource: TypeAlias = Literal["taxonomy", "former", "table", "manual"]
 
@@ -39,7 +39,18 @@ class OtherName(NamedTuple):
 
 def by_ids(connection: Connection, ids: Sequence[int] | None = None) -> list[Species]:
     """Read some species, or all of them, in the order of their ids."""
-    return list(map(Species._make, connection.execute(query("species"), {"ids": ids})))
+    return list(
+        map(Species._make, connection.execute(query("species"), {"ids": ids}, prepare=False))
+    )
+
+
+def named(connection: Connection, name: str) -> tuple[Species | None, Species | None]:
+    """Read the species whose own name this is, and the one that has it as another name."""
+    if not is_text(name):
+        return None, None
+    (ids,) = connection.execute(query("ids_named"), {"key": name_key(name)}).fetchall()
+    found = {one.id: one for one in by_ids(connection, list(filter(None, ids)))}
+    return found.get(ids.own), found.get(ids.other)
 
 
 def other_names(connection: Connection, ids: Sequence[int] | None = None) -> list[OtherName]:

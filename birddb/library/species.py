@@ -10,7 +10,7 @@ from birddb.names import species_name
 from birddb.overviews import Coverage, SpeciesDetails, SpeciesEntry
 from birddb.reports import TaxonomyReport
 from birddb.workflows import browsing, taxonomy
-from birddb.workflows.naming import Names
+from birddb.workflows.lookup import species_meant
 from birddb.workflows.upkeep import keep_up
 
 
@@ -20,7 +20,7 @@ class Naming(Base):
     def species(self, name: str | None = None, *, everything: bool = False) -> list[SpeciesEntry]:
         """List one species, those that label a recording, or also the taxonomy's and the rest."""
         with self._database.snapshot() as connection:
-            ids = None if name is None else [Names(connection).species(name).id]
+            ids = None if name is None else [species_meant(connection, name).id]
             return taxonomy.listing(connection, ids, everything=everything)
 
     def find_species(self, text: str, *, everything: bool = False) -> list[SpeciesEntry]:
@@ -63,7 +63,7 @@ class Naming(Base):
         """Say whether a label is a nuisance sound, which makes its matches `no_match`."""
 
         def mark(connection: Connection) -> int:
-            one = Names(connection).species(name)
+            one = species_meant(connection, name)
             stored.mark_non_bird(connection, one.id, non_bird)
             return one.id
 

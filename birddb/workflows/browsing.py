@@ -11,7 +11,7 @@ from birddb.overviews import Band, Coverage, Locality, Page, SpeciesDetails, Spe
 from birddb.results import Recording
 from birddb.workflows import taxonomy
 from birddb.workflows.curation import public
-from birddb.workflows.naming import Names
+from birddb.workflows.lookup import species_meant
 
 _BAND_M, _MOST_PLACES = 100, 2_000
 
@@ -41,7 +41,7 @@ def page_of_recordings(
 ) -> Page[Recording]:
     """List recordings that have audio, by id."""
     check_page(limit, offset)
-    species_id = None if species is None else Names(connection).species(species).id
+    species_id = None if species is None else species_meant(connection, species).id
     ids, total = browsing.page_of_recordings(connection, species_id, limit, offset)
     roots = Roots(connection)
     found = (public(stored, roots) for stored in recordings.by_ids(connection, ids))
@@ -69,7 +69,7 @@ def gaps(connection: Connection) -> list[Coverage]:
 
 def species_details(connection: Connection, name: str) -> SpeciesDetails:
     """Describe the species that any of its names means, or raise InputError."""
-    species_id = Names(connection).species(name).id
+    species_id = species_meant(connection, name).id
     (entry,) = taxonomy.listing(connection, [species_id])
     spread = browsing.spread(connection, species_id, band_m=_BAND_M, most_places=_MOST_PLACES)
     return SpeciesDetails(

@@ -19,8 +19,9 @@ from birddb.results import Recording, in_order
 from birddb.sources.record import Reading
 from birddb.workflows.details import Details, label_of
 from birddb.workflows.ingest import has_audio
+from birddb.workflows.lookup import name_meant, species_meant
 from birddb.workflows.missing import missing_references
-from birddb.workflows.naming import Names, named
+from birddb.workflows.naming import named
 from birddb.workflows.opened import open_index, unusable
 
 Selector: TypeAlias = int | str | os.PathLike[str]
@@ -38,7 +39,7 @@ def listing(
     without_audio: bool = False,
 ) -> list[Recording]:
     """List recordings, of one species if any of its names is given."""
-    species_id = None if species is None else Names(connection).species(species).id
+    species_id = None if species is None else species_meant(connection, species).id
     roots = Roots(connection)
     ids = recordings.ids_listed(
         connection, species_id=species_id, removed=removed, without_audio=without_audio
@@ -73,7 +74,7 @@ def preview(connection: Connection, found: Reading) -> Preview:
 
 def relabel(connection: Connection, which: Sequence[Selector], species: str) -> list[Recording]:
     """Give recordings a label that no later ingest overrides. Other species' spans stay."""
-    name = Names(connection).meant_by(species)
+    name = name_meant(connection, species)
 
     def relabelled(r: StoredRecording) -> StoredRecording:
         spans = [s._replace(species=name) if s.species == r.scientific_name else s for s in r.spans]

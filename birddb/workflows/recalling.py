@@ -15,7 +15,7 @@ from birddb.detections import Detection, Review, ReviewFilter
 from birddb.errors import InputError, UsageError
 from birddb.names import first_of, is_text, name_key, tidy
 from birddb.results import Evidence
-from birddb.workflows.naming import Names
+from birddb.workflows.lookup import species_meant
 from birddb.workflows.wanting import confidence_of
 
 _REVIEWS = (*get_args(Review), "unreviewed")
@@ -129,8 +129,7 @@ def _each(given: str | Iterable[str]) -> list[str]:
 
 
 def _species_ids(connection: Connection, given: list[str]) -> list[int]:
-    names = Names(connection)
-    return [names.species(name).id for name in given]
+    return [species_meant(connection, name).id for name in given]
 
 
 def _sites(connection: Connection, given: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from birddb.decisions import Action, Decision
 from birddb.errors import InputError, UsageError
 from birddb.names import MAX_NAME_LENGTH, name_key, species_name, tidy
 from birddb.workflows import changes, curation
-from birddb.workflows.naming import Names
+from birddb.workflows.lookup import name_meant
 
 
 def review(
@@ -131,14 +131,13 @@ def says(decision: Decision, heard: str | None) -> bool:
 
 def meant(connection: Connection, typed: str) -> str:
     """Return the library's name for a species, or a new name as it was typed."""
-    names = Names(connection)
-    name = names.meant_by(species_name(typed))
-    return one.scientific_name if (one := names.called(name)) else name
+    name = name_meant(connection, species_name(typed))
+    return one.scientific_name if (one := species.named(connection, name)[0]) else name
 
 
 def if_new(connection: Connection, typed: str | None) -> tuple[str, ...]:
     """Remark on a name that the library lacks, which may be a slip of the hand."""
-    if not typed or Names(connection).called(name := meant(connection, typed)):
+    if not typed or species.named(connection, name := meant(connection, typed))[0]:
         return ()
     spellings = (n for s in species.by_ids(connection) for n in (s.scientific_name, s.common_name))
     known = {name_key(spelling): spelling for spelling in spellings if spelling}
@@ -149,7 +148,7 @@ def if_new(connection: Connection, typed: str | None) -> tuple[str, ...]:
 
 def species_id(connection: Connection, name: str) -> int:
     """Return the id of the species that has this scientific name, adding it if it is new."""
-    known = Names(connection).called(name)
+    known, _ = species.named(connection, name)
     return known.id if known else species.save(connection, [(name, None)])[name_key(name)]
 
 

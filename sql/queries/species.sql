@@ -5,8 +5,13 @@ SELECT id, scientific_name, common_name, code, family, non_bird, renamed,
            SELECT FROM birddb.labels WHERE species_id = s.id AND role <> 'background'
        ) AS is_reference
 FROM birddb.species s
-WHERE %(ids)s::int[] IS NULL OR id IN (SELECT unnest(%(ids)s::int[]))
+WHERE %(ids)s::int[] IS NULL OR id = ANY (%(ids)s::int[])
 ORDER BY id;
+
+-- name: ids_named
+-- The species whose own name has this key, and the one that has it as another name.
+SELECT (SELECT id FROM birddb.species WHERE name_key = %(key)s) AS own,
+       (SELECT species_id FROM birddb.species_names WHERE name_key = %(key)s) AS other;
 
 -- name: other_names
 -- The other names of these species, or of all.
