@@ -525,7 +525,9 @@ def test_the_commands(stocked, season, script, tmp_path):
     assert json.loads(done.stdout)["starts_at"] == "2024-05-02T06:00:01"
     assert len(list(tmp_path.glob("best/*/*.wav"))) == 1
     assert "1 species, no skip" in cli("runs").stdout
-    assert json.loads(cli("runs", "--drop", 2, "--format", "json").stdout)["latest_for"] == 3
+    dropped = cli("runs", "--drop", 2, "--format", "json")
+    assert json.loads(dropped.stdout)["latest_for"] == 3
+    assert "Dropped run 2, with its" in dropped.stderr
 
 
 def test_a_killed_batch_goes_on_where_it_stopped(stocked, tmp_path):
