@@ -111,7 +111,7 @@ def calibrated(hashed, m, alpha):
     exact.add(codes, np.arange(len(codes)) // 400)
     prefix = Mfcc(m=m).fit_prefix(codes, len(codes), fitted, None)
     return Mfcc().load_prefix(
-        prefix.calibrated(exact.queries, *exact.pairs(), recall=alpha).to_arrays()
+        prefix.calibrated(exact.queries, *exact.pairs(), recall=alpha, codes=len(codes)).to_arrays()
     )
 
 

@@ -1,12 +1,15 @@
+import functools
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from birddb.index import entries, hashing
 from birddb.index.cache import BucketCache
 from birddb.index.exact import ExactNeighbours
-from birddb.index.hamming import FAR, CodeTable
+from birddb.index.hamming import CodeTable
+from birddb.index.nearest import FAR
 from birddb.index.prefixes import LearnedPrefix, fit_prefix, prefix_bits
 
 seeds = st.integers(0, 2**32 - 1)
@@ -36,6 +39,38 @@ def test_the_kernel_equals_a_stable_sort_of_all_distances(seed, count, width, k)
         order = [at for at in np.argsort(capped, kind="stable") if not exclude[at]][:k]
         assert slots.tolist() == order + [-1] * (k - len(order))
         assert nearest.tolist() == capped[order].tolist() + [FAR] * (k - len(order))
+
+
+@settings(max_examples=25)
+@given(seeds, st.sampled_from([16, 64]), st.sampled_from([1, 30, 700]), st.booleans())
+def test_ties_go_to_the_first_bucket_then_by_number_and_never_to_a_querys_own(
+    seed, width, k, apart
+):
+    rng = np.random.default_rng(seed)
+    sizes = rng.permutation([0, 3, 256, 700, 2_300, 17_000])  # The largest outlasts its seeding.
+    centres = rng.integers(0, 256, (3, width), np.uint8)
+    table = CodeTable(buckets=6, code_bytes=width, capacity=sizes.sum())
+    buckets = {}
+    for prefix in rng.permutation(6):
+        codes = centres[rng.integers(3, size=sizes[prefix])]
+        codes[:, 0] ^= rng.integers(0, 256, len(codes), np.uint8)
+        slots = table.add(prefix, codes)
+        table.owners[slots] = codes[:, 1] % 3  # So a query's nearest are often all its own.
+        buckets[prefix] = np.arange(slots.start, slots.stop), codes
+    queries = np.vstack([centres, ~centres])
+    probes = np.array([rng.permutation(7)[:4] - 1 for _ in queries])
+    own = queries[:, 1] % 3 if apart else None
+
+    found = table.search(queries, k=k, probes=probes, own=own)
+
+    for row, (first, *others) in enumerate(probes):
+        visited = [buckets[prefix] for prefix in (first, *sorted(others)) if prefix >= 0]
+        slots, codes = map(np.concatenate, zip(*visited, strict=True))
+        allowed = table.owners[slots] != (own[row] if apart else -1)
+        capped = np.minimum(distances(queries[[row]], codes[allowed])[0], FAR - 1)
+        order = np.argsort(capped, kind="stable")[:k]
+        assert found.slots[row].tolist() == [*slots[allowed][order], *[-1] * (k - len(order))]
+        assert found.distances[row, : len(order)].tolist() == capped[order].tolist()
 
 
 @given(seeds, st.sampled_from([1, 40, 10_000]))
@@ -77,15 +112,15 @@ def test_probing_retrieves_the_chosen_share_for_unseen_queries(recall):
     for chunk in np.array_split(np.arange(len(codes)), 3):
         exact.add(codes[chunk], recordings[chunk])
 
-    prefix = prefix.calibrated(exact.queries, *exact.pairs(), recall=recall)
+    calibrated = functools.partial(prefix.calibrated, exact.queries, *exact.pairs(), recall=recall)
+    prefix = calibrated(codes=len(codes))
 
     true = assigned[CodeTable.of(codes).search(unseen, k=50).slots]
     by_visit = (true[:, :, None] == prefix.probes(unseen)[:, None]).mean(axis=(0, 1))
     assert by_visit.sum() > recall - 0.03
     assert by_visit[:-1].sum() < recall + 0.03
     assert prefix.visits < 256 / 8
-    prefix.bucket_size = 10_000 / (1 - recall)
-    assert prefix.calibrated(exact.queries, *exact.pairs(), recall=recall).visits == 1
+    assert calibrated(codes=256 * 10_000 / (1 - recall)).visits == 1
 
 
 def test_exact_neighbours_come_from_other_recordings():

@@ -35,7 +35,6 @@ class _Shelf:
 
     def __init__(self, buckets: int, code_bytes: int, capacity: int) -> None:
         self.table = CodeTable(buckets=buckets, code_bytes=code_bytes, capacity=capacity)
-        self.times_ms = np.zeros(len(self.table.owners), np.uint32)
         self._room = capacity
         self._sizes = np.full(buckets, -1)
 
@@ -49,7 +48,7 @@ class _Shelf:
                 continue
             slots = self.table.add(prefix, entries["code"])
             self.table.owners[slots] = entries["recording"]
-            self.times_ms[slots] = entries["time_ms"]
+            self.table.tags[slots, 1] = entries["time_ms"].view(np.int32)
             self._sizes[prefix] = len(entries)
             self._room -= len(entries)
         if left_out:
@@ -71,7 +70,14 @@ class BucketCache:
         self._lock = threading.Lock()
 
     def search(
-        self, queries: Bytes, probes: Ints, fetch: Fetch, *, k: int, barred: Bools | None = None
+        self,
+        queries: Bytes,
+        probes: Ints,
+        fetch: Fetch,
+        *,
+        k: int,
+        barred: Bools | None = None,
+        own: Ints | None = None,
     ) -> Found:
         """Find each query's k nearest codes in its probed buckets.
 
@@ -81,11 +87,13 @@ class BucketCache:
             fetch: Gives the entries of the buckets that are not loaded.
             k: How many neighbours to return.
             barred: By recording id, whether its codes must not be returned.
+            own: For each query, a recording whose codes it must not be given.
         """
         with self._lock:
             shelf = self._load(probes, fetch)
-        slots, distances = shelf.table.search(queries, k=k, probes=probes, barred=barred)
-        return Found(shelf.table.owners.take(slots), shelf.times_ms.take(slots), distances)
+        slots, distances = shelf.table.search(queries, k=k, probes=probes, barred=barred, own=own)
+        recordings, times_ms = np.moveaxis(shelf.table.tags.take(slots, axis=0), 2, 0).copy()
+        return Found(recordings, times_ms.view(np.uint32), distances)
 
     def _load(self, probes: Ints, fetch: Fetch) -> _Shelf:
         shelf = self._shelf

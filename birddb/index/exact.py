@@ -3,7 +3,9 @@
 import numpy as np
 
 from birddb.arrays import Bytes, Ints
-from birddb.index.hamming import FAR, CodeTable
+from birddb.index.hamming import CodeTable
+from birddb.index.nearest import FAR
+from birddb.index.scanning import QUERIES_AT_ONCE
 from birddb.parallel import ordered_map
 
 
@@ -22,16 +24,16 @@ class ExactNeighbours:
         table.owners[: len(codes)] = groups
         k = self._distances.shape[1]
 
-        def search(group: int) -> None:
-            rows = self._groups == group
-            found = table.search(self.queries[rows], k=k, barred=np.arange(group + 1) == group)
+        def search(rows: slice) -> None:
+            found = table.search(self.queries[rows], k=k, own=self._groups[rows])
             both = np.hstack([self._codes[rows], codes[found.slots]])
             distances = np.hstack([self._distances[rows], found.distances])
             nearest = np.argsort(distances, axis=1, kind="stable")[:, :k]
             self._codes[rows] = np.take_along_axis(both, nearest[:, :, None], axis=1)
             self._distances[rows] = np.take_along_axis(distances, nearest, axis=1)
 
-        list(ordered_map(search, np.unique(self._groups)))
+        starts = range(0, len(self.queries), QUERIES_AT_ONCE)
+        list(ordered_map(search, (slice(start, start + QUERIES_AT_ONCE) for start in starts)))
 
     def pairs(self) -> tuple[Bytes, Ints]:
         """Return every neighbour's code, and the row of its query."""

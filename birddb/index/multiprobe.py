@@ -74,7 +74,7 @@ class BitPrefix:
         return _enumerate(self.assign(codes), flips, spare, min(self.buckets, _MOST_PROBES))
 
     def calibrated(
-        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float
+        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float, codes: int
     ) -> "BitPrefix":
         """Learn how far neighbours stray, and the threshold that reaches a share of them."""
         if recall >= 1 or not len(rows):

@@ -43,7 +43,7 @@ class Prefix(Protocol):
         """Return the buckets to visit for each query, padded with -1."""
 
     def calibrated(
-        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float
+        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float, codes: int
     ) -> "Prefix":
         """Probe just far enough to reach a share of the true neighbours.
 
@@ -52,6 +52,7 @@ class Prefix(Protocol):
             neighbours: Their true neighbours' codes, (pairs, code bytes).
             rows: The query that each neighbour belongs to, (pairs,).
             recall: The share to reach. At 1, or with no neighbours, every bucket is visited.
+            codes: How many the buckets hold.
         """
 
 
@@ -61,7 +62,6 @@ class LearnedPrefix:
     Attributes:
         centroids: Their signs as codes, (2^m, code bytes).
         weights: (2^m, bits) of int8. An index from before 0.3 has none, and goes by the signs.
-        bucket_size: The mean number of codes in a bucket, which only `calibrated` needs.
     """
 
     def __init__(self, centroids: Bytes, weights: Ints | None = None, visits: int = 1) -> None:
@@ -69,7 +69,6 @@ class LearnedPrefix:
         self.weights = weights
         self.visits = visits
         self.buckets = len(centroids)
-        self.bucket_size = 1.0
         self._table = CodeTable.of(centroids)
 
     @classmethod
@@ -94,7 +93,7 @@ class LearnedPrefix:
         return self._nearest(codes, self.visits)
 
     def calibrated(
-        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float
+        self, queries: Bytes, neighbours: Bytes, rows: Ints, *, recall: float, codes: int
     ) -> "LearnedPrefix":
         """Visit the fewest buckets that reach a share of the true neighbours.
 
@@ -110,7 +109,8 @@ class LearnedPrefix:
             np.put_along_axis(visited, self._nearest(queries, visits), True, axis=1)
             return bool(visited[rows, homes].mean() >= recall)
 
-        most = min(math.ceil(_SCANNED_PER_MISS / (1 - recall) / self.bucket_size), self.buckets)
+        bucket_size = max(codes / self.buckets, 1)
+        most = min(math.ceil(_SCANNED_PER_MISS / (1 - recall) / bucket_size), self.buckets)
         visits = bisect.bisect_left(range(most), True, lo=1, key=is_enough)
         return LearnedPrefix(self.centroids, self.weights, visits)
 

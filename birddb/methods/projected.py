@@ -50,9 +50,7 @@ class ProjectedMethod(HashedMethod):
         self, sample: Bytes, codes: int, fitted: Fitted, rng: np.random.Generator
     ) -> Prefix:
         """Cluster the codes."""
-        prefix = fit_prefix(sample, count=2 ** prefix_bits(codes), rng=rng)
-        prefix.bucket_size = max(codes / prefix.buckets, 1)
-        return prefix
+        return fit_prefix(sample, count=2 ** prefix_bits(codes), rng=rng)
 
     def load_prefix(self, arrays: Fitted) -> Prefix:
         """Undo the prefix's `to_arrays`."""

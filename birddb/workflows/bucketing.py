@@ -60,7 +60,7 @@ def write_generation(
         total = sum(counts.values())
         shuffled = {int(key): counts[key] for key in rng.permutation(list(counts))}
         size = min(_SAMPLE_PER_BUCKET * 2 ** prefix_bits(total), _LARGEST_SAMPLE)
-        sample = _sample(connection, encoder, next(_chunks(shuffled, 4 * size), []), size, rng)
+        sample = _sample(connection, encoder, next(chunks(shuffled, 4 * size), []), size, rng)
         prefix = method.fit_prefix(sample["code"], total, encoder.fitted, rng)
         askers = list(shuffled)[-_CALIBRATION_RECORDINGS:] if prefix.buckets > 1 else []
         queries = _sample(connection, encoder, askers, _CALIBRATION_CODES, rng)
@@ -68,17 +68,17 @@ def write_generation(
         origins = origin_of[queries["recording"]]
         exact = ExactNeighbours(queries["code"], origins, k=method.neighbours)
 
-    chunks = list(_chunks(counts, _CODES_IN_A_SEGMENT))
-    for segment, recording_ids in enumerate(chunks):
+    segments = list(chunks(counts, _CODES_IN_A_SEGMENT))
+    for segment, recording_ids in enumerate(segments):
         kept = encoder.kept_codes(connection, recording_ids)
         rows = entries.by_prefix(kept, prefix.assign(kept["code"]))
         indexes.add_segment(connection, encoder.index_id, number, segment, rows)
         if exact:
             exact.add(kept["code"], origin_of[kept["recording"]])
     if exact:
-        prefix = prefix.calibrated(exact.queries, *exact.pairs(), recall=method.recall)
+        prefix = prefix.calibrated(exact.queries, *exact.pairs(), recall=method.recall, codes=total)
     return Generation(
-        encoder, number, prefix, counts, len(chunks), has_new_prefix=exact is not None
+        encoder, number, prefix, counts, len(segments), has_new_prefix=exact is not None
     )
 
 
@@ -103,7 +103,7 @@ def _append_missing(
     connection: Connection, encoder: Encoder, prefix: Prefix, generation: int
 ) -> None:
     counts = indexes.code_counts(connection, encoder.index_id, unbucketed=True)
-    for recording_ids in _chunks(counts, _CODES_IN_A_SEGMENT):
+    for recording_ids in chunks(counts, _CODES_IN_A_SEGMENT):
         kept = encoder.kept_codes(connection, recording_ids)
         _append(connection, encoder.index_id, prefix, generation, kept)
         indexes.mark_bucketed(connection, encoder.index_id, recording_ids)
@@ -139,7 +139,7 @@ def _sample(
     return stored[np.sort(rng.permutation(len(stored))[:size])]
 
 
-def _chunks(counts: Mapping[int, int], codes: int) -> Iterator[list[int]]:
+def chunks(counts: Mapping[int, int], codes: int) -> Iterator[list[int]]:
     """Group recording ids so that each group has about this many codes."""
     chunk: list[int] = []
     held = 0

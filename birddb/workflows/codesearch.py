@@ -85,9 +85,12 @@ class CodeSearch(Searchable):
         )
 
     def neighbours(
-        self, connection: Connection, query: Entries, barred: Bools | None
+        self, connection: Connection, query: Entries, barred: Bools | None, *, apart: bool = False
     ) -> Iterator[Matches]:
-        """Find the query's neighbours, but in no recording that is `barred` by its id."""
+        """Find the query's neighbours, but in no recording that is `barred` by its id.
+
+        With `apart`, each code is kept from its own recording too.
+        """
 
         def fetch(prefixes: Sequence[int]) -> Iterator[tuple[int, Entries]]:
             if (memory := self._in_memory) is None:
@@ -100,8 +103,8 @@ class CodeSearch(Searchable):
         for start in range(0, len(query), _CODES_AT_ONCE):
             part = query[start : start + _CODES_AT_ONCE]
             probes = self.prefix.probes(part["code"])
-            k = self.method.neighbours
-            found = self._cache.search(part["code"], probes, fetch, k=k, barred=barred)
+            k, own = self.method.neighbours, part["recording"] if apart else None
+            found = self._cache.search(part["code"], probes, fetch, k=k, barred=barred, own=own)
             yield Matches(part["time_ms"], *found)
 
     def vote(
