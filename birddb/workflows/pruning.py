@@ -4,8 +4,9 @@ Callers hold the `rebuilding` lock.
 """
 
 import hashlib
+import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from birddb.parallel import ordered_map, reported
 from birddb.reports import SpeciesPruning
 from birddb.results import Progress
 from birddb.scoring import discrimination
-from birddb.workflows.bucketing import write_generation
+from birddb.workflows.bucketing import chunks, write_generation
 from birddb.workflows.codesearch import CodeSearch
 from birddb.workflows.warm import open_hashed
+
+_FEWEST_PASSES, _CODES_IN_A_PASS = 16, 500_000
 
 
 def prune(connection: Connection, method: str, progress: Progress, *, only_stale: bool) -> None:
@@ -66,20 +69,26 @@ def find_supports(
     voters = census.recording_ids
     fold_bits[voters] = [1 << folds[key] for key in search.roster.recording_of[voters].tolist()]
 
-    def support(member: Member) -> Bytes:
-        if member.has_spans:  # Someone has chosen its seconds already.
-            return np.full(member.codes, 0xFF, np.uint8)
-        key = member.recording_id
-        barred = np.zeros(key + 1, bool)
-        barred[key] = True
-        codes = search.index.encoder.stored_codes(connection, [key])
-        parts = []
-        for found in search.neighbours(connection, codes, barred):
-            is_ally = census.species_of.take(found.recordings) == census.species_of[key]
-            parts.append(discrimination.support(np.where(is_ally, found.recordings, -1), fold_bits))
-        return np.concatenate(parts)
+    def supports_of(ids: Sequence[int]) -> Iterator[tuple[int, Bytes]]:
+        """Codes of one bucket visit much the same others, so they are searched together."""
+        codes = search.index.encoder.stored_codes(connection, ids)
+        order = np.argsort(search.prefix.assign(codes["code"]), kind="stable")
+        species_ids = census.species_of[codes["recording"]]
+        bits = np.empty(len(codes), np.uint8)
+        for found in search.neighbours(connection, codes[order], None, apart=True):
+            rows, order = np.split(order, [len(found.recordings)])
+            is_ally = census.species_of.take(found.recordings) == species_ids[rows, None]
+            bits[rows] = discrimination.support(np.where(is_ally, found.recordings, -1), fold_bits)
+        return zip(ids, np.split(bits, np.cumsum([counts[key] for key in ids[:-1]])), strict=True)
 
-    return list(reported(ordered_map(support, asked), len(asked), "Pruning", progress))
+    counts = {member.recording_id: member.codes for member in asked if not member.has_spans}
+    passes = chunks(counts, min(sum(counts.values()) // _FEWEST_PASSES, _CODES_IN_A_PASS))
+    results = itertools.chain.from_iterable(ordered_map(supports_of, passes))
+    found = dict(reported(results, len(counts), "Pruning", progress))
+    # Someone has chosen an annotated recording's seconds already.
+    return [
+        np.full(m.codes, 0xFF, np.uint8) if m.has_spans else found[m.recording_id] for m in asked
+    ]
 
 
 def undo(connection: Connection, method: str) -> None:
