@@ -1,10 +1,11 @@
-"""A large index's search beside FAISS and pgvector: the same codes and k, at equal recall.
+"""An index's search beside FAISS and pgvector: the same codes and k, at equal recall.
 
 Recall is the share of the k results that are no further than the true k-th neighbour.
 """
 
 import bisect
 import statistics
+from typing import NamedTuple
 
 import faiss
 import numpy as np
@@ -14,7 +15,7 @@ from birddb.audio.decoding import AudioFile
 from birddb.db.database import Database
 from birddb.index.hamming import CodeTable
 from birddb.index.prefixes import fit_prefix
-from birddb.parallel import ordered_map
+from birddb.parallel import cores, ordered_map
 from birddb.workflows.warm import open_hashed
 
 LEAST_RECALL = 0.8
@@ -22,6 +23,13 @@ PGVECTOR = {  # How each index is built, and the setting that trades its speed f
     "ivfflat": ("lists = 2048", "probes"),
     "hnsw": ("m = 16, ef_construction = 64", "ef_search"),
 }
+
+
+class Probing(NamedTuple):
+    name: str
+    visits: int
+    recall: float
+    seconds: float
 
 
 def best_time(function, repeats=3):
@@ -36,7 +44,17 @@ def fewest(most, is_enough):
     return bisect.bisect_left(range(high), True, lo=high // 2 + 1 if high > 1 else 1, key=is_enough)
 
 
-def faiss_index(codes, lists):
+def trained_faiss(codes, lists):
+    index = faiss.IndexBinaryIVF(
+        faiss.IndexBinaryFlat(8 * codes.shape[1]), 8 * codes.shape[1], lists
+    )
+    index.cp.min_points_per_centroid = 1
+    index.train(codes)
+    index.add(codes)
+    return index
+
+
+def quickly_trained_faiss(codes, lists):
     """Train by k-means and take the signs, as FAISS does, but in minutes instead of hours."""
     rng = np.random.default_rng(0)
     sample = codes[rng.integers(len(codes), size=min(64 * lists, 1_200_000))]
@@ -105,7 +123,7 @@ def time_pgvector(database, kind, files, k, recall_at, recall):
 
 
 class Ours:
-    """An index and some queries, with the fewest visits that reach LEAST_RECALL."""
+    """An index and some queries, probed by default and just far enough to reach LEAST_RECALL."""
 
     def __init__(self, database, query_files):
         self.database = database
@@ -119,7 +137,7 @@ class Ours:
             self.kth = CodeTable.of(self.codes).search(self.flat, k=self.k).distances[:, -1]
             keys = keys_of(self.stored)
 
-            def search():
+            def search():  # A file at a time, as `identify` does.
                 return [m for q in self.queries for m in index.neighbours(connection, q, None)]
 
             def recall_with(visits):
@@ -127,51 +145,59 @@ class Ours:
                 return self.recall_at(rows_of(keys, search()))
 
             usual = index.prefix.visits
-            recall = recall_with(usual)
-            micro = 1e6 * best_time(search) / len(self.flat)
-            print(
-                f"by default: {usual} of {index.prefix.buckets} buckets, recall {recall:.3f},",
-                end="",
-            )
-            print(f" {micro:.1f} us a query")
-            self.visits = fewest(index.prefix.buckets, lambda v: recall_with(v) >= LEAST_RECALL)
-            self.recall, self.seconds = recall_with(self.visits), best_time(search)
+            least = fewest(index.prefix.buckets, lambda visits: recall_with(visits) >= LEAST_RECALL)
+            self.probings = [
+                Probing(name, visits, recall_with(visits), best_time(search))
+                for name, visits in (("default probing", usual), ("least probing", least))
+            ]
+        bits = 8 * self.codes.shape[1]
+        print(
+            f"{len(self.codes):,} codes of {bits} bits in {index.prefix.buckets} buckets;", end=""
+        )
+        print(f" {len(self.flat):,} queries in {len(self.files)} files; k = {self.k}")
 
     def recall_at(self, ids, every=1):
         return recall_of(ids, self.codes, self.flat[::every].copy(), self.kth[::every])
 
-    def cold(self, query):
+    def cold(self, query, visits):
         """Connect, open the index, fetch the buckets and search."""
         with self.database.snapshot() as connection:
             index = open_hashed(connection, None)
-            index.prefix.visits = self.visits
+            index.prefix.visits = visits
             return list(index.neighbours(connection, query, None))
 
 
-def against_faiss(ours, list_counts):
-    faiss.omp_set_num_threads(1)
-    tried = []
+def against_faiss(ours, build, list_counts, target):
+    tried = {probing: [] for probing in ours.probings}
     for lists in list_counts:
-        index = faiss_index(ours.codes, lists)
-        tried += faiss_times(index, ours.flat, ours.k, ours.recall_at, ours.recall)
+        faiss.omp_set_num_threads(cores())
+        index = build(ours.codes, lists)
+        faiss.omp_set_num_threads(1)
+        for probing, results in tried.items():
+            results += faiss_times(index, ours.flat, ours.k, ours.recall_at, probing.recall)
     micro = 1e6 / len(ours.flat)
-    for seconds, setting in tried:
-        print(f"  FAISS {seconds * micro:.1f} us ({setting})")
-    times = min(tried)[0] / ours.seconds
-    measured = f"{times:.1f} times FAISS; {ours.seconds * micro:.1f} us at recall {ours.recall:.3f}"
-    print_target("search", measured, 5, times >= 5)
+    for (name, visits, recall, seconds), results in tried.items():
+        for theirs, setting in results:
+            print(f"  FAISS {theirs * micro:.1f} us ({setting})")
+        times = min(results)[0] / seconds
+        setting = f"{visits} visits, recall {recall:.3f}"
+        measured = f"{times:.1f} times FAISS; {seconds * micro:.1f} us ({setting})"
+        print_target(
+            f"search, {name}", measured, target, times >= target and recall >= LEAST_RECALL
+        )
 
 
 def against_pgvector(ours, connection, kind):
-    theirs, setting = time_pgvector(
-        ours.database, kind, ours.files, ours.k, ours.recall_at, ours.recall
-    )
-    cold = statistics.median(timed(ours.cold, query)[1] for query in ours.queries)
-    measured = f"{theirs / cold:.1f} times; {cold:.3f} s against {theirs:.3f} s ({setting})"
-    print_target(f"a file from a cold client, against {kind}", measured, 10, theirs >= 10 * cold)
+    for name, visits, recall, _ in ours.probings:
+        theirs, setting = time_pgvector(
+            ours.database, kind, ours.files, ours.k, ours.recall_at, recall
+        )
+        cold = statistics.median(timed(ours.cold, query, visits)[1] for query in ours.queries)
+        measured = f"{theirs / cold:.1f} times; {cold:.3f} s against {theirs:.3f} s ({setting})"
+        print_target(f"a cold client, {name}, against {kind}", measured, 10, theirs >= 10 * cold)
     ((peer, both),) = connection.execute(
         "SELECT pg_total_relation_size('peer'), pg_total_relation_size('birddb.buckets')"
-        " + pg_total_relation_size('birddb.codes')"
+        " + pg_total_relation_size('birddb.codes') + pg_total_relation_size('birddb.code_pieces')"
     )
     measured = f"{both / peer:.2f} of its {peer / len(ours.codes):.0f} bytes a code"
     print_target(f"codes and buckets, against {kind}", measured, 0.5, both <= peer / 2)
@@ -179,7 +205,8 @@ def against_pgvector(ours, connection, kind):
 
 def compare(home, query_files, *, with_pgvector):
     ours = Ours(Database(home=home), query_files)
-    against_faiss(ours, [ours.index.prefix.buckets * times for times in (1, 2, 4)])
+    list_counts = [ours.index.prefix.buckets * times for times in (1, 2, 4)]
+    against_faiss(ours, quickly_trained_faiss, list_counts, target=5)
     if with_pgvector:
         with ours.database.connect() as connection:
             load_pgvector(connection, ours.stored)
