@@ -57,7 +57,7 @@ def trained_faiss(codes, lists):
 def quickly_trained_faiss(codes, lists):
     """Train by k-means and take the signs, as FAISS does, but in minutes instead of hours."""
     rng = np.random.default_rng(0)
-    sample = codes[rng.integers(len(codes), size=min(64 * lists, 1_200_000))]
+    sample = codes[rng.permutation(len(codes))[: min(256 * lists, 4_200_000)]]
     centroids = fit_prefix(sample, count=lists, rng=rng).centroids
     table = CodeTable.of(centroids)
     parts = ordered_map(lambda part: table.search(part, k=1).slots, np.array_split(codes, 200))

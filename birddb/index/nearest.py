@@ -3,7 +3,8 @@
 Distances are small whole numbers, so a tally of each does the work of a heap.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -23,8 +24,10 @@ from birddb.index.simd import (
 FAR = 255
 """The distance of a neighbour that was not found. Long codes' distances stop just short of it."""
 
+_Kernel = TypeVar("_Kernel", bound=Callable[..., object])
+
 inline = numba.njit(inline="always")
-inner = inline if TYPE_CHECKING else numba.njit(_nrt=False)  # Numba's stubs lack the option.
+inner: Callable[[_Kernel], _Kernel] = numba.njit(_nrt=False)  # type: ignore[call-overload]
 """For kernels that make no arrays. Counting references to those they are given would be dear."""
 
 

@@ -20,7 +20,8 @@ from birddb.index.hamming import CodeTable
 from birddb.parallel import ordered_map
 
 _CODES_IN_A_BUCKET = 256
-_ROUNDS = 8
+_ROUNDS = (0.1,) * 10 + (0.2, 0.2, 0.4, 1)  # The share of the sample that each draws.
+_LEAST_DRAWN = 24  # Codes for each centroid.
 _SHORTLIST_SPARE, _SHORTLIST_PER_VISIT = 22, 2
 _SCANNED_PER_MISS = 10_000  # At a recall of 0.9, a query scans no more than ten times this.
 _CODES_AT_ONCE = 20_000
@@ -131,16 +132,18 @@ def prefix_bits(codes: int) -> int:
 
 
 def fit_prefix(sample: Bytes, *, count: int, rng: np.random.Generator) -> LearnedPrefix:
-    """Cluster codes by spherical k-means."""
+    """Cluster codes by spherical k-means. Many small rounds do more than a few whole ones."""
     if count == 1:
         return LearnedPrefix(np.zeros((1, sample.shape[1]), np.uint8))
     seeds = sample[rng.choice(len(sample), count, replace=len(sample) < count)]
     prefix, means = LearnedPrefix(seeds), np.unpackbits(seeds, axis=1) - 0.5
-    for _ in range(_ROUNDS):
-        nearest = prefix.assign(sample)
+    for share in _ROUNDS:
+        size = min(max(round(share * len(sample)), _LEAST_DRAWN * count), len(sample))
+        drawn = sample[rng.choice(len(sample), size, replace=False)]
+        nearest = prefix.assign(drawn)
         order = np.argsort(nearest, kind="stable")
         for members in np.split(order, np.flatnonzero(np.diff(nearest[order])) + 1):
-            ones = np.unpackbits(sample[members], axis=1).sum(axis=0, dtype=np.int32)
+            ones = np.unpackbits(drawn[members], axis=1).sum(axis=0, dtype=np.int32)
             means[nearest[members[0]]] = ones / len(members) - 0.5
         weights = means / (np.sqrt(np.square(means).mean(axis=1, keepdims=True)) + 1e-9)
         rounded = np.round(32 * weights).clip(-127, 127).astype(np.int8)

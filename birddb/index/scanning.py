@@ -30,14 +30,23 @@ from birddb.index.nearest import (
     none_met,
     write_out,
 )
-from birddb.index.simd import AT_ONCE, DIGITS, WORDS, add_rows, copy_eight, count_bits, prefetch
+from birddb.index.simd import (
+    AT_ONCE,
+    DIGITS,
+    WORDS,
+    add_rows,
+    copy_eight,
+    count_bits,
+    lowest_bit,
+    prefetch,
+)
 
 BLANK = DIGITS
 """A block's row of zeros. The digits of 1 + each code's zeros come before, and its bits after."""
 QUERIES_AT_ONCE = 256
 _SEEDED = 64  # The most blocks from which a query's first limit is found.
-_TILE = 8  # Blocks that stay in the nearest cache while all their queries pass.
-_LEAD = 64  # The most blocks by which memory is read ahead.
+_TILE = 16  # Blocks that stay in the cache while all their queries pass.
+_LEAD, _PACE = 8, 24  # How many tiles ahead memory is read, and by how many lines for each sum.
 _LINE = 8  # Words in a line of the cache.
 _ONES = WORDS * np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, stable=True).astype("i4")
 
@@ -165,32 +174,29 @@ def _tiles(job: _Job) -> Ints:
 
 @inner
 def _sweep(job: _Job, tiles: Ints, nearest: Nearest) -> None:
-    """Read each tile once for all its queries, while memory sends the next at an even pace."""
+    """Read each tile once for all its queries, while memory sends the next."""
     rows, visits, sums = job.rows, job.visits, job.sums
-    block_lines = rows.shape[1] * WORDS // _LINE
-    blocks = work = 0
+    block_words = rows.shape[1] * WORDS
+    coming = word = last_word = 0
     for tile in range(len(tiles)):
-        blocks += tiles[tile, 1] - tiles[tile, 0]
-        work += (tiles[tile, 1] - tiles[tile, 0]) * (tiles[tile, 3] - tiles[tile, 2])
-    pace = block_lines * blocks // max(work, 1) + 1
-    coming = line = last_line = lead = 0
-    for tile in range(len(tiles)):
-        start, stop = tiles[tile, 0], tiles[tile, 1]
-        lead -= stop - start
+        start, size = tiles[tile, 0], tiles[tile, 1] - tiles[tile, 0]
         if coming <= tile:
-            coming, line, last_line, lead = tile + 1, 0, 0, 0
+            coming, word, last_word = tile + 1, 0, 0
         for visit in range(tiles[tile, 2], tiles[tile, 3]):
             prefix, query = visits[visit] // QUERIES_AT_ONCE, visits[visit] % QUERIES_AT_ONCE
+            if word >= last_word and coming < min(tile + _LEAD, len(tiles)):
+                word, last_word = tiles[coming, 0] * block_words, tiles[coming, 1] * block_words
+                coming += 1
             ones, total = _choose(job, query, prefix)
-            for block in range(start, stop):
-                if line >= last_line and lead < _LEAD and coming < len(tiles):
-                    line, last_line = tiles[coming, 0] * block_lines, tiles[coming, 1] * block_lines
-                    lead += tiles[coming, 1] - tiles[coming, 0]
-                    coming += 1
-                for _ in range(min(pace, last_line - line)):
-                    prefetch(rows, line * _LINE)
-                    line += 1
-                add_rows(rows, block * rows.shape[1], job.chosen, ones, sums, 0)
-                limit = nearest.limits[np.uint64(query)]
-                if mark_within(sums, 0, total, limit):
-                    collect(nearest, query, block, sums, 0, total, limit)
+            limit, marked = nearest.limits[np.uint64(query)], 0
+            for at in range(size):  # No branch on the marks, so that these overlap.
+                if word < last_word:
+                    for line in range(_PACE):
+                        prefetch(rows, word + line * _LINE)
+                    word += _PACE * _LINE
+                add_rows(rows, (start + at) * rows.shape[1], job.chosen, ones, sums, at)
+                marked |= int(mark_within(sums, at, total, limit) > 0) << at
+            while marked:
+                at = lowest_bit(marked)
+                marked &= marked - 1
+                collect(nearest, query, start + at, sums, at, total, limit)

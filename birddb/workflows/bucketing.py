@@ -17,7 +17,7 @@ from birddb.workflows.opened import Encoder, OpenIndex
 
 _CODES_IN_A_SEGMENT = 8_000_000  # Bounds the memory that a rebuild takes.
 _APPENDS_BETWEEN_MERGES = 16
-_SAMPLE_PER_BUCKET, _LARGEST_SAMPLE = 128, 1_000_000
+_SAMPLE_PER_BUCKET, _LARGEST_SAMPLE = 256, 4_200_000
 _CALIBRATION_RECORDINGS, _CALIBRATION_CODES = 250, 2_000
 
 
@@ -60,7 +60,7 @@ def write_generation(
         total = sum(counts.values())
         shuffled = {int(key): counts[key] for key in rng.permutation(list(counts))}
         size = min(_SAMPLE_PER_BUCKET * 2 ** prefix_bits(total), _LARGEST_SAMPLE)
-        sample = _sample(connection, encoder, next(chunks(shuffled, 4 * size), []), size, rng)
+        sample = _sample(connection, encoder, next(chunks(shuffled, 2 * size), []), size, rng)
         prefix = method.fit_prefix(sample["code"], total, encoder.fitted, rng)
         askers = list(shuffled)[-_CALIBRATION_RECORDINGS:] if prefix.buckets > 1 else []
         queries = _sample(connection, encoder, askers, _CALIBRATION_CODES, rng)
