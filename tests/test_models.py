@@ -197,6 +197,8 @@ def test_birdnet_adds_its_own_species_and_yields_to_corrections(
         False,
         (),
     )
+    (heard,) = library.detect_many([wagtail], all_species=True)
+    assert max(heard.detections, key=lambda one: one.confidence).scientific_name == "Motacilla alba"
 
     # The model's class counts for a label under another name, whose reference is nothing like it.
     library.ingest(song("a.wav", 4), species="Bachstelze")

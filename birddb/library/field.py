@@ -77,7 +77,7 @@ class Field(Base):
         asked = Asked(min_confidence, species, thresholds, all_species, skip_quiet, use_context)
         notes: list[str] = []
         with self._database.snapshot() as connection, one_blas_thread():
-            search = self._hashed(connection, method)
+            search = self._hashed(connection, method, asked)
             terms = terms_of(connection, search, asked, notes)
             for note in notes:
                 warnings.warn(note, stacklevel=2)
@@ -116,7 +116,7 @@ class Field(Base):
         placer = Placer(context, site, None if sites is None else Sites(Path(sites), notes))
         with self._database.snapshot() as connection, contextlib.ExitStack() as stack:
             crew = stack.enter_context(self._crew(scheduler))
-            search = self._hashed(connection, method)
+            search = self._hashed(connection, method, asked)
             terms = terms_of(connection, search, asked, notes)
             ledger = None
             if store and field.may_store(writer := stack.enter_context(self._database.connect())):
@@ -213,8 +213,8 @@ class Field(Base):
         with self._database.connect() as connection, field.storing(connection):
             runs.drop(connection, id)
 
-    def _hashed(self, connection: Connection, method: str | None) -> CodeSearch:
+    def _hashed(self, connection: Connection, method: str | None, asked: Asked) -> CodeSearch:
         search = self._warm.searchable(connection, method)
-        if not (search and search.species):
+        if not (search and (search.species or asked.all_species)):
             raise BirddbError(NOTHING_TO_SEARCH)
         return hashed(search)
