@@ -19,6 +19,7 @@ from birddb.parallel import cores, ordered_map
 from birddb.workflows.warm import open_hashed
 
 LEAST_RECALL = 0.8
+TIMED_EVERY = 3  # Files, since pgvector takes seconds over each.
 PGVECTOR = {  # How each index is built, and the setting that trades its speed for recall.
     "ivfflat": ("lists = 2048", "probes"),
     "hnsw": ("m = 16, ef_construction = 64", "ef_search"),
@@ -118,7 +119,7 @@ def time_pgvector(database, kind, files, k, recall_at, recall):
         return recall_at(np.array(search(np.vstack(files)[::8], setting)), every=8)
 
     setting = fewest(1_000, lambda setting: reached(setting) >= recall)
-    seconds = statistics.median(timed(search, codes, setting)[1] for codes in files)
+    seconds = statistics.median(timed(search, codes, setting)[1] for codes in files[::TIMED_EVERY])
     return seconds, f"{PGVECTOR[kind][1]} {setting}, recall {reached(setting):.3f}"
 
 
@@ -192,7 +193,9 @@ def against_pgvector(ours, connection, kind):
         theirs, setting = time_pgvector(
             ours.database, kind, ours.files, ours.k, ours.recall_at, recall
         )
-        cold = statistics.median(timed(ours.cold, query, visits)[1] for query in ours.queries)
+        cold = statistics.median(
+            timed(ours.cold, query, visits)[1] for query in ours.queries[::TIMED_EVERY]
+        )
         measured = f"{theirs / cold:.1f} times; {cold:.3f} s against {theirs:.3f} s ({setting})"
         print_target(f"a cold client, {name}, against {kind}", measured, 10, theirs >= 10 * cold)
     ((peer, both),) = connection.execute(

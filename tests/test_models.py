@@ -197,7 +197,7 @@ def test_birdnet_adds_its_own_species_and_yields_to_corrections(
         False,
         (),
     )
-    (heard,) = library.detect_many([wagtail], all_species=True)
+    (heard,) = library.detect_many([wagtail], all_species=True, store=False)
     assert max(heard.detections, key=lambda one: one.confidence).scientific_name == "Motacilla alba"
 
     # The model's class counts for a label under another name, whose reference is nothing like it.
