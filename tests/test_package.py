@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -70,3 +71,12 @@ def test_the_compose_file_needs_a_password_and_publishes_on_loopback_only():
     assert services["db"]["environment"]["POSTGRES_PASSWORD"] == "chosen"
     given = services["serve"]["environment"]
     assert (given["PGPASSWORD"], given["BIRDDB_TOKEN"]) == ("chosen", "secret")
+
+
+@pytest.mark.parametrize(
+    ("kernel", "parts"), [("scanning", ["nearest", "simd"]), ("hamming", ["scanning", "simd"])]
+)
+def test_a_cached_kernel_changes_with_what_is_compiled_into_it(kernel, parts):
+    folder = ROOT / "birddb" / "index"
+    sources = b"".join((folder / f"{part}.py").read_bytes() for part in parts)
+    assert hashlib.sha256(sources).hexdigest()[:12] in (folder / f"{kernel}.py").read_text()

@@ -1,4 +1,7 @@
-"""The k nearest codes by Hamming distance, among the buckets chosen for each query."""
+"""The k nearest codes by Hamming distance, among the buckets chosen for each query.
+
+Digest of `scanning` and `simd`, for Numba's cache: d808c685a09b
+"""
 
 import math
 from typing import NamedTuple

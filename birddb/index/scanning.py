@@ -10,7 +10,10 @@ it. With `shared` the ones that they then have in common,
 So a search adds up only the rows in which the query differs from the pivot, about a third of them.
 A lane with no code has a sum of 0.
 
-Numba keys its cache on this file alone: touch it after a change to `nearest` or `simd`.
+Numba renews a cached kernel only when the text of its own file changes. So this file and `hamming`
+each note a digest of the modules that are compiled into them, which a test keeps true.
+
+Digest of `nearest` and `simd`: 4e4c02a967e9
 """
 
 from typing import NamedTuple
