@@ -4,7 +4,7 @@ Recall is the share of the k results that are no further than the true k-th neig
 """
 
 import bisect
-import statistics
+import functools
 from typing import NamedTuple
 
 import faiss
@@ -19,6 +19,7 @@ from birddb.parallel import cores, ordered_map
 from birddb.workflows.warm import open_hashed
 
 LEAST_RECALL = 0.8
+TURNS = 7
 TIMED_EVERY = 3  # Files, since pgvector takes seconds over each.
 PGVECTOR = {  # How each index is built, and the setting that trades its speed for recall.
     "ivfflat": ("lists = 2048", "probes"),
@@ -30,11 +31,11 @@ class Probing(NamedTuple):
     name: str
     visits: int
     recall: float
-    seconds: float
 
 
-def best_time(function, repeats=3):
-    return min(timed(function)[1] for _ in range(repeats))
+def in_turns(*functions):
+    """Give each one's median seconds. Taking turns keeps a machine's slow spells out of a ratio."""
+    return np.median([[timed(one)[1] for one in functions] for _ in range(TURNS)], axis=0)
 
 
 def fewest(most, is_enough):
@@ -70,17 +71,29 @@ def quickly_trained_faiss(codes, lists):
     return index
 
 
-def faiss_times(index, queries, k, recall_at, recall):
-    def is_enough(probes):
-        index.nprobe = probes
-        return recall_at(index.search(queries, k)[1]) >= recall
+def faiss_times(index, ours, probing):
+    """Give FAISS's seconds, ours and its setting, with and without its heap, a file at a time.
 
-    index.use_heap = True
-    index.nprobe = fewest(index.nlist, is_enough)
+    Its third way, `per_invlist_search`, overruns a buffer if given fewer queries than lists.
+    """
+
+    def search():
+        return [index.search(codes, ours.k)[1] for codes in ours.files]
+
+    def recall_with(probes):
+        index.nprobe = probes
+        return ours.recall_at(np.vstack(search()))
+
+    index.max_codes = index.ntotal  # Without the heap, the default of 0 scans nothing.
     for index.use_heap in (True, False):
-        if (reached := recall_at(index.search(queries, k)[1])) >= recall:
-            setting = f"{index.nlist} lists, {index.nprobe} probes, recall {reached:.3f}"
-            yield best_time(lambda: index.search(queries, k)), setting
+        probes = fewest(index.nlist, lambda probes: recall_with(probes) >= probing.recall)
+        reached = recall_with(probes)
+        assert reached >= probing.recall
+        way = "heap" if index.use_heap else "counting"
+        setting = f"{index.nlist} lists, {probes} probes, {way}, recall {reached:.3f}"
+        with ours.database.snapshot() as connection:
+            own = functools.partial(ours.search, connection, probing.visits)
+            yield *in_turns(search, own), setting
 
 
 def load_pgvector(connection, stored):
@@ -101,8 +114,9 @@ def index_pgvector(connection, kind):
     )
 
 
-def time_pgvector(database, kind, files, k, recall_at, recall):
-    """Return the median seconds for a file, from a new connection, and the setting."""
+def time_pgvector(ours, kind, probing):
+    """Return its median seconds for a file from a new connection, ours, and its setting."""
+    database, files, k = ours.database, ours.files, ours.k
 
     def search(codes, setting):
         with database.connect() as connection:
@@ -116,11 +130,15 @@ def time_pgvector(database, kind, files, k, recall_at, recall):
             return [[*ids, *[-1] * (k - len(ids))] for (ids,) in rows]
 
     def reached(setting):
-        return recall_at(np.array(search(np.vstack(files)[::8], setting)), every=8)
+        return ours.recall_at(np.array(search(np.vstack(files)[::8], setting)), every=8)
 
-    setting = fewest(1_000, lambda setting: reached(setting) >= recall)
-    seconds = statistics.median(timed(search, codes, setting)[1] for codes in files[::TIMED_EVERY])
-    return seconds, f"{PGVECTOR[kind][1]} {setting}, recall {reached(setting):.3f}"
+    setting = fewest(1_000, lambda setting: reached(setting) >= probing.recall)
+    turns = [
+        (timed(search, codes, setting)[1], timed(ours.cold, query, probing.visits)[1])
+        for codes, query in list(zip(files, ours.queries, strict=True))[::TIMED_EVERY]
+    ]
+    described = f"{PGVECTOR[kind][1]} {setting}, recall {reached(setting):.3f}"
+    return *np.median(turns, axis=0), described
 
 
 class Ours:
@@ -138,17 +156,13 @@ class Ours:
             self.kth = CodeTable.of(self.codes).search(self.flat, k=self.k).distances[:, -1]
             keys = keys_of(self.stored)
 
-            def search():  # A file at a time, as `identify` does.
-                return [m for q in self.queries for m in index.neighbours(connection, q, None)]
-
             def recall_with(visits):
-                index.prefix.visits = visits
-                return self.recall_at(rows_of(keys, search()))
+                return self.recall_at(rows_of(keys, self.search(connection, visits)))
 
             usual = index.prefix.visits
             least = fewest(index.prefix.buckets, lambda visits: recall_with(visits) >= LEAST_RECALL)
             self.probings = [
-                Probing(name, visits, recall_with(visits), best_time(search))
+                Probing(name, visits, recall_with(visits))
                 for name, visits in (("default probing", usual), ("least probing", least))
             ]
         bits = 8 * self.codes.shape[1]
@@ -159,6 +173,11 @@ class Ours:
 
     def recall_at(self, ids, every=1):
         return recall_of(ids, self.codes, self.flat[::every].copy(), self.kth[::every])
+
+    def search(self, connection, visits):
+        """A file at a time, as `identify` does."""
+        self.index.prefix.visits = visits
+        return [m for q in self.queries for m in self.index.neighbours(connection, q, None)]
 
     def cold(self, query, visits):
         """Connect, open the index, fetch the buckets and search."""
@@ -175,12 +194,12 @@ def against_faiss(ours, build, list_counts, target):
         index = build(ours.codes, lists)
         faiss.omp_set_num_threads(1)
         for probing, results in tried.items():
-            results += faiss_times(index, ours.flat, ours.k, ours.recall_at, probing.recall)
+            results += faiss_times(index, ours, probing)
     micro = 1e6 / len(ours.flat)
-    for (name, visits, recall, seconds), results in tried.items():
-        for theirs, setting in results:
-            print(f"  FAISS {theirs * micro:.1f} us ({setting})")
-        times = min(results)[0] / seconds
+    for (name, visits, recall), results in tried.items():
+        for theirs, seconds, setting in results:
+            print(f"  FAISS {theirs * micro:.1f} us against {seconds * micro:.1f} ({setting})")
+        times, seconds = min((theirs / seconds, seconds) for theirs, seconds, _ in results)
         setting = f"{visits} visits, recall {recall:.3f}"
         measured = f"{times:.1f} times FAISS; {seconds * micro:.1f} us ({setting})"
         print_target(
@@ -189,15 +208,11 @@ def against_faiss(ours, build, list_counts, target):
 
 
 def against_pgvector(ours, connection, kind):
-    for name, visits, recall, _ in ours.probings:
-        theirs, setting = time_pgvector(
-            ours.database, kind, ours.files, ours.k, ours.recall_at, recall
-        )
-        cold = statistics.median(
-            timed(ours.cold, query, visits)[1] for query in ours.queries[::TIMED_EVERY]
-        )
+    for probing in ours.probings:
+        theirs, cold, setting = time_pgvector(ours, kind, probing)
         measured = f"{theirs / cold:.1f} times; {cold:.3f} s against {theirs:.3f} s ({setting})"
-        print_target(f"a cold client, {name}, against {kind}", measured, 10, theirs >= 10 * cold)
+        what = f"a cold client, {probing.name}, against {kind}"
+        print_target(what, measured, 10, theirs >= 10 * cold)
     ((peer, both),) = connection.execute(
         "SELECT pg_total_relation_size('peer'), pg_total_relation_size('birddb.buckets')"
         " + pg_total_relation_size('birddb.codes') + pg_total_relation_size('birddb.code_pieces')"
