@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from psycopg.rows import args_row
+
 from birddb.db.database import Connection
 from birddb.db.shipped import query
 from birddb.names import is_text, is_unlabelled, name_key
@@ -39,9 +41,8 @@ class OtherName(NamedTuple):
 
 def by_ids(connection: Connection, ids: Sequence[int] | None = None) -> list[Species]:
     """Read some species, or all of them, in the order of their ids."""
-    return list(
-        map(Species._make, connection.execute(query("species"), {"ids": ids}, prepare=False))
-    )
+    with connection.cursor(row_factory=args_row(Species)) as cursor:
+        return cursor.execute(query("species"), {"ids": ids}, prepare=False).fetchall()
 
 
 def named(connection: Connection, name: str) -> tuple[Species | None, Species | None]:

@@ -1,9 +1,9 @@
 -- name: species
 -- These species, or all of them. One is in use if it labels a recording or a taxonomy lists it.
 SELECT id, scientific_name, common_name, code, family, non_bird, renamed,
-       EXISTS (
-           SELECT FROM birddb.labels WHERE species_id = s.id AND role <> 'background'
-       ) AS is_reference
+       (   -- Given EXISTS, the planner may read every label.
+           SELECT true FROM birddb.labels WHERE species_id = s.id AND role <> 'background' LIMIT 1
+       ) IS NOT NULL AS is_reference
 FROM birddb.species s
 WHERE %(ids)s::int[] IS NULL OR id = ANY (%(ids)s::int[])
 ORDER BY id;
