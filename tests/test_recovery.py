@@ -162,6 +162,7 @@ def test_any_damage_gives_audio_or_a_cause(tmp_path_factory, kind, where, damage
 def write_aac(path):
     tone = np.float32(0.5 * np.sin(2 * np.pi * 1_000 * np.arange(4 * RATE_HZ) / RATE_HZ))
     with av.open(str(path), "w") as container:
+        container.metadata["title"] = "Mesange"
         stream = container.add_stream("aac", RATE_HZ, layout="stereo")
         frame = av.AudioFrame.from_ndarray(np.stack([tone, tone]), "fltp", "stereo")
         frame.sample_rate, frame.pts = RATE_HZ, 0
@@ -177,6 +178,14 @@ def test_a_phones_recording(tmp_path, name):
     assert second.std() == pytest.approx(0.5 / np.sqrt(2), rel=0.05)
     assert audio.duration_s == pytest.approx(4, abs=0.06)
     assert (audio.facts().channels, audio.remark) == (2, None)
+
+
+def test_an_m4a_whose_tags_are_not_utf_8(tmp_path):
+    write_aac(tmp_path / "a.m4a")
+    content = (tmp_path / "a.m4a").read_bytes()
+    assert b"Mesange" in content
+    audio = opened(tmp_path, "m4a", content.replace(b"Mesange", b"M\xe9sange"), "b")
+    assert audio.duration_s == pytest.approx(4, abs=0.06)
 
 
 def test_an_m4a_that_cannot_be_read_says_why(tmp_path, monkeypatch):

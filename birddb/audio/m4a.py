@@ -29,7 +29,7 @@ def read_blocks(path: Path, container_format: str, found: set[str]) -> Iterator[
     try:
         with (
             path.open("rb") as file,
-            av.open(file, "r", container_format, metadata_errors="ignore") as container,
+            av.open(file, "r", container_format) as container,
         ):
             if not container.streams.audio:
                 raise InputError(f"{path}: holds no audio.")
