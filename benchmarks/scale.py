@@ -4,10 +4,11 @@ See synthetic.py for how they are made. Queries are the corpus's, from which not
 """
 
 import compileall
-import statistics
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
+import numpy as np
 import peers
 import soundfile
 import synthetic
@@ -19,20 +20,17 @@ PLACE = "--lat", "18.15", "--lon", "-66.99"
 
 
 def everyday(home, files):
-    """Time whole processes, as medians. Each file is added, and then removed."""
+    """Give each job's name with its seconds and MiB. Each file is added, and then removed."""
 
-    def median(*commands):
-        seconds, mib = zip(*(run("-m", "birddb", *c, home=home) for c in commands), strict=True)
-        return statistics.median(seconds), max(mib)
+    def command(*words):
+        return run("-m", "birddb", *words, home=home)
 
     library = birddb.Library(home=home)
     list(library.identify_many(files))
-    return {
-        "identify": median(*(("identify", path, *PLACE) for path in files)),
-        "warm identify": (statistics.median(timed(library.identify, f)[1] for f in files), 0),
-        "add": median(*(("ingest", path, "--species", "Synthetica 1") for path in files)),
-        "remove": median(*(("remove", path) for path in files)),
-    }
+    yield from (("identify", command("identify", path, *PLACE)) for path in files)
+    yield from (("warm identify", (timed(library.identify, path)[1], 0)) for path in files)
+    yield from (("add", command("ingest", path, "--species", "Synthetica 1")) for path in files)
+    yield from (("remove", command("remove", path)) for path in files)
 
 
 def print_disk(home, when):
@@ -73,10 +71,16 @@ def grow(home, backup, sources, codes, query):
     print_disk(home, "after the ingest")
 
 
-def compare_everyday(home, files, small):
-    for job, (seconds, mib) in everyday(home, files).items():
-        times = seconds / small[job][0]
-        measured = f"{times:.2f} times the corpus's; {seconds:.2f} s against {small[job][0]:.2f} s"
+def compare_everyday(home, small_home, files):
+    """Take turns with the corpus's library, and compare the medians."""
+    results = defaultdict(list)
+    turns = zip(everyday(home, files), everyday(small_home, files), strict=True)
+    for (job, (seconds, mib)), (_, (small_s, _)) in turns:
+        results[job].append((seconds, small_s, mib))
+    for job, rows in results.items():
+        (seconds, small_s, _), mib = np.median(rows, axis=0), max(mib for *_, mib in rows)
+        times = seconds / small_s
+        measured = f"{times:.2f} times the corpus's; {seconds:.2f} s against {small_s:.2f} s"
         met = times <= 2 and mib < 1024
         print_target(job, measured + f", in {mib:.0f} MiB" * bool(mib), "2 times, 1 GiB", met)
 
@@ -102,11 +106,11 @@ def main():
         library.build_index("texture", {"bits": 128})
         library.ingest(options.corpus / "reference.csv")
         library.backup(backup)
-        sources, small = synthetic.variants(first), everyday(first, files)
+        sources = synthetic.variants(first)
         for millions in options.millions:
             with throwaway_home() as home:
                 grow(home, backup, sources, millions * 10**6, files[0])
-                compare_everyday(home, files, small)
+                compare_everyday(home, first, files)
                 peers.compare(home, queries[::16], with_pgvector=millions <= 3)
                 prune(home, rounds=2 * (millions <= options.prune_up_to))
 
