@@ -20,6 +20,7 @@ from birddb.workflows.warm import open_hashed
 
 LEAST_RECALL = 0.8
 TURNS = 7
+MOST_LISTS = 32_768
 TIMED_EVERY = 3  # Files, since pgvector takes seconds over each.
 PGVECTOR = {  # How each index is built, and the setting that trades its speed for recall.
     "ivfflat": ("lists = 2048", "probes"),
@@ -223,8 +224,8 @@ def against_pgvector(ours, connection, kind):
 
 def compare(home, query_files, *, with_pgvector):
     ours = Ours(Database(home=home), query_files)
-    list_counts = [ours.index.prefix.buckets * times for times in (1, 2, 4)]
-    against_faiss(ours, quickly_trained_faiss, list_counts, target=5)
+    list_counts = [min(ours.index.prefix.buckets * times, MOST_LISTS) for times in (1, 2, 4)]
+    against_faiss(ours, quickly_trained_faiss, sorted(set(list_counts)), target=5)
     if with_pgvector:
         with ours.database.connect() as connection:
             load_pgvector(connection, ours.stored)
