@@ -4,7 +4,7 @@ Recall is the share of the k results that are no further than the true k-th neig
 """
 
 import bisect
-import functools
+from functools import partial
 from typing import NamedTuple
 
 import faiss
@@ -34,9 +34,9 @@ class Probing(NamedTuple):
     recall: float
 
 
-def in_turns(*functions):
-    """Give each one's median seconds. Taking turns keeps a machine's slow spells out of a ratio."""
-    return np.median([[timed(one)[1] for one in functions] for _ in range(TURNS)], axis=0)
+def in_turns(turns):
+    """Give each side's median seconds. Taking turns keeps slow spells out of their ratio."""
+    return np.median([[timed(side)[1] for side in turn] for turn in turns], axis=0)
 
 
 def fewest(most, is_enough):
@@ -93,8 +93,8 @@ def faiss_times(index, ours, probing):
         way = "heap" if index.use_heap else "counting"
         setting = f"{index.nlist} lists, {probes} probes, {way}, recall {reached:.3f}"
         with ours.database.snapshot() as connection:
-            own = functools.partial(ours.search, connection, probing.visits)
-            yield *in_turns(search, own), setting
+            own = partial(ours.search, connection, probing.visits)
+            yield *in_turns([(search, own)] * TURNS), setting
 
 
 def load_pgvector(connection, stored):
@@ -135,11 +135,11 @@ def time_pgvector(ours, kind, probing):
 
     setting = fewest(1_000, lambda setting: reached(setting) >= probing.recall)
     turns = [
-        (timed(search, codes, setting)[1], timed(ours.cold, query, probing.visits)[1])
-        for codes, query in list(zip(files, ours.queries, strict=True))[::TIMED_EVERY]
+        (partial(search, codes, setting), partial(ours.cold, query, probing.visits))
+        for codes, query in zip(files, ours.queries, strict=True)
     ]
     described = f"{PGVECTOR[kind][1]} {setting}, recall {reached(setting):.3f}"
-    return *np.median(turns, axis=0), described
+    return *in_turns(turns[::TIMED_EVERY]), described
 
 
 class Ours:
